@@ -1,0 +1,1 @@
+"""Runs an objective on one job, and carries its messages to the study."""

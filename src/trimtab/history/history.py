@@ -1,0 +1,214 @@
+"""A study's events, folded into columns with one row a trial."""
+
+import bisect
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from trimtab.history import events
+from trimtab.history.events import Ending, Event, StudyDirection, TrialState
+from trimtab.history.visited import Visited
+from trimtab.space import Cell, Layout, Point, Space
+from trimtab.space.layout import EMPTY_LAYOUT
+from trimtab.space.learning import Path, SpaceLearner
+
+MAX_RETRIES = 2
+_LEADERS = 200
+_STATES = {Ending.COMPLETE: TrialState.COMPLETE, Ending.PRUNED: TrialState.PRUNED}
+_ENDINGS = {ending.value: ending for ending in Ending}
+
+
+class History:
+    """What is known of a study. Samplers read it; only `fold` changes it.
+
+    A loss is a value oriented so that lower is better. It is infinite for a bad trial, and NaN for one
+    without a final result.
+    """
+
+    def __init__(self, declared: Space | None = None) -> None:
+        """`declared` is this program's own declared space, which takes the place of a stored one."""
+        self.settings: dict[str, Any] = {}
+        self.user_attrs: dict[str, Any] = {}
+        self.direction = StudyDirection.MINIMIZE
+        self.known_layouts = {EMPTY_LAYOUT.key: EMPTY_LAYOUT}
+
+        self.states: list[TrialState] = []
+        self.endings: list[Ending | None] = []
+        self.values: list[Sequence[float] | None] = []
+        self.losses: list[float] = []
+        self.layouts: list[Layout] = []
+        self.start_times: list[float | None] = []
+        self.end_times: list[float | None] = []
+        self._columns: dict[str, list[Cell | None]] = {}
+
+        # Columns that most trials leave empty, by trial number.
+        self.trial_attrs: dict[int, dict[str, Any]] = {}
+        self.reports: dict[int, dict[int, float]] = {}
+        self.metrics: dict[int, dict[str, Any]] = {}
+        self.failures: dict[int, tuple[str, str | None]] = {}
+        self.queued: dict[int, dict[str, str]] = {}
+        self.retry_of: dict[int, int] = {}
+
+        self.running: dict[int, str] = {}
+        """The run that holds each running trial."""
+        self.waiting: dict[int, None] = {}
+        self.to_retry: dict[int, None] = {}
+        self.judged: list[int] = []
+        """The complete, pruned and bad trials, in the order in which they ended."""
+        self.leaders: list[tuple[float, int]] = []
+        """The loss and number of the best complete trials, best first."""
+        self.note: Any = None
+        """The latest note that the sampler left."""
+        self.visited = Visited()
+
+        self._own_declared = self.declared = declared
+        self._paths: list[Path] = []
+        self._learner = SpaceLearner(declared or Space())
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    @property
+    def best(self) -> int | None:
+        return self.leaders[0][1] if self.leaders else None
+
+    @property
+    def space(self) -> Space:
+        """The declared space, with whatever else the objective has asked for. Learned on demand."""
+        for path in self._paths[len(self._learner) :]:
+            self._learner.observe(path)
+        return self._learner.space
+
+    def point(self, number: int) -> Point:
+        return {name: self._columns[name][number] for name in self.layouts[number].names}  # type: ignore[misc]
+
+    def cells(self, name: str, numbers: Sequence[int]) -> list[Cell | None]:
+        """Those trials' values of one parameter, with None where it was inactive."""
+        column = self._columns.get(name, [])
+        filled = len(column)
+        return [column[number] if number < filled else None for number in numbers]
+
+    def attempts(self, number: int) -> list[int]:
+        """The earlier trials that this one is a retry of, latest first."""
+        earlier = self.retry_of.get(number)
+        return [] if earlier is None else [earlier, *self.attempts(earlier)]
+
+    def fold(self, event: Event) -> None:
+        _FOLDS[type(event)](self, event)
+
+    def _add_row(self) -> None:
+        self.states.append(TrialState.WAITING)
+        self.endings.append(None)
+        self.values.append(None)
+        self.losses.append(math.nan)
+        self.layouts.append(EMPTY_LAYOUT)
+        self.start_times.append(None)
+        self.end_times.append(None)
+
+    def _set_cells(self, number: int, layout_key: str, cells: Sequence[Cell]) -> None:
+        if self.layouts[number] is not EMPTY_LAYOUT:
+            self.visited.unplan(number)
+            for name in self.layouts[number].names:
+                self._columns[name][number] = None
+        self.layouts[number] = layout = self.known_layouts[layout_key]
+        for name, cell in zip(layout.names, cells, strict=True):
+            column = self._columns[name]
+            if len(column) == number:
+                column.append(cell)
+            else:
+                column.extend([None] * (number + 1 - len(column)))
+                column[number] = cell
+        self.visited.plan(number, layout, cells)
+
+    def _configured(self, event: events.Configured) -> None:
+        self.settings |= event.settings
+        self.direction = StudyDirection[self.settings["directions"][0].upper()]
+        if "space" in event.settings:
+            self.declared = self._own_declared or Space.from_json(event.settings["space"])
+            self._paths, self._learner = [], SpaceLearner(self.declared)
+
+    def _layout_defined(self, event: events.LayoutDefined) -> None:
+        self.known_layouts[event.key] = layout = Layout.from_json(event.distributions)
+        for name in layout.names:
+            self._columns.setdefault(name, [])
+
+    def _queued(self, event: events.Queued) -> None:
+        self._add_row()
+        self.queued[event.number] = event.labels
+        self.waiting[event.number] = None
+
+    def _started(self, event: events.Started) -> None:
+        number = event.number
+        if number == len(self.states):
+            self._add_row()
+        else:
+            del self.waiting[number]
+        self.states[number], self.start_times[number], self.running[number] = TrialState.RUNNING, event.time, event.run
+        self._set_cells(number, event.layout, event.cells)
+        if event.note is not None:
+            self.note = event.note
+        if event.retry_of is not None:
+            self.retry_of[number] = event.retry_of
+            self.to_retry.pop(event.retry_of, None)
+            if event.retry_of in self.queued:
+                self.queued[number] = self.queued[event.retry_of]
+
+    def _replanned(self, event: events.Replanned) -> None:
+        self._set_cells(event.number, event.layout, event.cells)
+        asked = Layout(list(self.known_layouts[event.layout].distributions.items())[: event.asked])
+        self._paths.append(Path(asked, event.cells[: event.asked], False, self.running[event.number]))
+
+    def _probed(self, event: events.Probed) -> None:
+        self._paths.append(Path(self.known_layouts[event.layout], event.cells, event.whole, event.run))
+
+    def _reported(self, event: events.Reported) -> None:
+        self.reports.setdefault(event.number, {})[event.step] = event.value
+
+    def _attr_set(self, event: events.AttrSet) -> None:
+        attrs = self.user_attrs if event.number is None else self.trial_attrs.setdefault(event.number, {})
+        attrs[event.key] = event.value
+
+    def _finished(self, event: events.Finished) -> None:
+        number, ending = event.number, _ENDINGS[event.ending]
+        if event.layout is not None and event.cells is not None:
+            self._set_cells(number, event.layout, event.cells)
+        run, layout = self.running.pop(number), self.layouts[number]
+        cells = self.visited.settle(number, cut_short=event.whole is False, ending=ending)
+        if event.whole is not None:
+            self._paths.append(Path(layout, cells, event.whole, run))
+        self.states[number] = _STATES.get(ending, TrialState.FAIL)
+        self.endings[number], self.values[number], self.end_times[number] = ending, event.values, event.time
+        if event.metrics:
+            self.metrics[number] = event.metrics
+        if event.reason is not None:
+            self.failures[number] = event.reason, event.traceback
+
+        if ending is Ending.COMPLETE and event.values:
+            self._rank(number, event.values[0] if self.direction is StudyDirection.MINIMIZE else -event.values[0])
+        elif ending is Ending.BAD:
+            self.losses[number] = math.inf
+        if ending in (Ending.COMPLETE, Ending.PRUNED, Ending.BAD):
+            self.judged.append(number)
+        elif ending is not Ending.WITHDRAWN:
+            has_a_point = cells or number in self.queued
+            if has_a_point and len(self.attempts(number)) < MAX_RETRIES:
+                self.to_retry[number] = None
+
+    def _rank(self, number: int, loss: float) -> None:
+        self.losses[number] = loss
+        if len(self.leaders) < _LEADERS or loss < self.leaders[-1][0]:
+            bisect.insort(self.leaders, (loss, number))
+            del self.leaders[_LEADERS:]
+
+
+_FOLDS: Mapping[type, Callable[[History, Any], None]] = {
+    events.Configured: History._configured,
+    events.LayoutDefined: History._layout_defined,
+    events.Queued: History._queued,
+    events.Started: History._started,
+    events.Replanned: History._replanned,
+    events.Probed: History._probed,
+    events.Reported: History._reported,
+    events.AttrSet: History._attr_set,
+    events.Finished: History._finished,
+}

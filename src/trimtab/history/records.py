@@ -1,0 +1,181 @@
+"""Trials as users see them once they are recorded."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import lru_cache
+from typing import Any
+
+from trimtab.history.events import TrialState
+from trimtab.history.history import History
+from trimtab.logging import warn
+from trimtab.space import Cell, Distribution
+from trimtab.space.declare import naming, nearest_hint
+from trimtab.space.labels import PLAIN_TYPES, value_of
+from trimtab.space.suggest import Suggests
+
+
+class Replays(Suggests):
+    """Answers ``suggest_*`` from given values, so that an objective can be run outside a study."""
+
+    __slots__ = ()
+    params: dict[str, Any]
+
+    def _suggest(self, name: str, distribution: Distribution) -> Any:
+        if name not in self.params:
+            raise ValueError(f"This trial has no value for parameter {name!r}.{nearest_hint(name, self.params)}")
+        cell = given_cell(name, self.params[name], distribution)
+        return distribution.value(cell) if distribution.holds(cell) else self.params[name]
+
+    def __getitem__(self, name: str) -> Any:
+        return self.params[name]
+
+    def report(self, value: float, step: int) -> None:
+        """Has no effect outside a study."""
+
+    def should_prune(self) -> bool:
+        """Always false outside a study."""
+        return False
+
+
+def given_cell(name: str, value: Any, distribution: Distribution) -> Cell:
+    """The cell for a value that the user chose. One that is out of range is used anyway, with a warning."""
+    with naming(name):
+        cell = distribution.cell(value)
+    if not distribution.holds(cell):
+        warn(
+            f"Parameter {name!r}: the given value {value!r} is out of range for {distribution!r}. It is used as given."
+        )
+    return cell
+
+
+@dataclass(frozen=True, slots=True)
+class FrozenTrial(Replays):
+    """A snapshot of one trial. Changing its dicts does not change the study.
+
+    It also answers ``suggest_*``, so ``objective(study.best_trial)`` runs the winner again.
+    """
+
+    number: int
+    state: TrialState
+    values: list[float] | None = None
+    params: dict[str, Any] = field(default_factory=dict)
+    distributions: dict[str, Distribution] = field(default_factory=dict, repr=False)
+    datetime_start: datetime | None = None
+    datetime_complete: datetime | None = None
+    user_attrs: dict[str, Any] = field(default_factory=dict)
+    system_attrs: dict[str, Any] = field(default_factory=dict)
+    """``fail_reason``, ``traceback``, ``fixed_params`` and ``retry_of``, where they apply."""
+    intermediate_values: dict[int, float] = field(default_factory=dict)
+    metrics: dict[str, Any] = field(default_factory=dict)
+    """What the objective returned, if that was a dict."""
+
+    @property
+    def value(self) -> float | None:
+        return None if self.values is None else self.values[0]
+
+    @property
+    def duration(self) -> timedelta | None:
+        if self.datetime_start is None or self.datetime_complete is None:
+            return None
+        return self.datetime_complete - self.datetime_start
+
+    @property
+    def last_step(self) -> int | None:
+        return max(self.intermediate_values, default=None)
+
+    @property
+    def fail_reason(self) -> str | None:
+        """Why the trial failed, if it did."""
+        return self.system_attrs.get("fail_reason")
+
+    def set_user_attr(self, key: str, value: Any) -> None:
+        """Changes this snapshot only."""
+        self.user_attrs[key] = value
+
+
+class FixedTrial(Replays):
+    """Runs an objective on given values, without a study.
+
+    >>> FixedTrial({"x": 0.25}).suggest_float("x", 0, 1)
+    0.25
+    """
+
+    def __init__(self, params: Mapping[str, Any], number: int = 0) -> None:
+        self.params, self.number, self.seed = dict(params), number, number
+        self.user_attrs: dict[str, Any] = {}
+
+    def set_user_attr(self, key: str, value: Any) -> None:
+        self.user_attrs[key] = value
+
+
+def create_trial(
+    *,
+    state: TrialState = TrialState.COMPLETE,
+    value: float | None = None,
+    values: Sequence[float] | None = None,
+    params: Mapping[str, Any] | None = None,
+    distributions: Mapping[str, Distribution] | None = None,
+    user_attrs: Mapping[str, Any] | None = None,
+    system_attrs: Mapping[str, Any] | None = None,
+    intermediate_values: Mapping[int, float] | None = None,
+) -> FrozenTrial:
+    """A record of a trial that ran elsewhere, for `Study.add_trial`."""
+    if value is not None and values is not None:
+        raise ValueError("Give value or values, not both")
+    return FrozenTrial(
+        number=-1,
+        state=TrialState(state),
+        values=[value] if value is not None else None if values is None else list(values),
+        params=dict(params or {}),
+        distributions=dict(distributions or {}),
+        user_attrs=dict(user_attrs or {}),
+        system_attrs=dict(system_attrs or {}),
+        intermediate_values=dict(intermediate_values or {}),
+    )
+
+
+_parsed = lru_cache(maxsize=4096)(value_of)
+
+
+def user_values(cells: Mapping[str, Cell], objects: Mapping[str, Any]) -> dict[str, Any]:
+    """Cells as values. `objects` holds the choices that cannot be rebuilt from their labels."""
+
+    def choice(label: str) -> Any:
+        if label in objects:
+            return objects[label]
+        value = _parsed(label)
+        return value if type(value) in PLAIN_TYPES else copy.deepcopy(value)
+
+    return {name: choice(cell) if isinstance(cell, str) else cell for name, cell in cells.items()}
+
+
+def record_of(history: History, number: int, objects: Mapping[str, Any], deepcopy: bool = True) -> FrozenTrial:
+    system_attrs: dict[str, Any] = {}
+    if number in history.failures:
+        system_attrs["fail_reason"], traceback = history.failures[number]
+        if traceback:
+            system_attrs["traceback"] = traceback
+    if number in history.queued:
+        system_attrs["fixed_params"] = user_values(history.queued[number], objects)
+    if number in history.retry_of:
+        system_attrs["retry_of"] = history.retry_of[number]
+
+    def copied(column: Mapping[int, dict[str, Any]]) -> dict[str, Any]:
+        return {} if number not in column else copy.deepcopy(column[number]) if deepcopy else dict(column[number])
+
+    values, start, end = history.values[number], history.start_times[number], history.end_times[number]
+    return FrozenTrial(
+        number,
+        history.states[number],
+        None if values is None else list(values),
+        user_values(history.point(number), objects),
+        dict(history.layouts[number].distributions),
+        None if start is None else datetime.fromtimestamp(start),
+        None if end is None else datetime.fromtimestamp(end),
+        copied(history.trial_attrs),
+        system_attrs,
+        dict(history.reports.get(number, ())),
+        copied(history.metrics),
+    )

@@ -1,0 +1,1 @@
+"""Models and acquisition functions on arrays alone. They know nothing of trials."""

@@ -1,0 +1,37 @@
+"""What a sampler is given, and what it returns."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+
+from trimtab.history import History
+from trimtab.space import Cell, Point, Space
+
+
+@dataclass(slots=True)
+class Context:
+    number: int
+    """The trial that the point is for."""
+    seed: int
+    """The same for all of a study's trials."""
+    rng: np.random.Generator
+    """Keyed by the seed and the trial. A sampler that uses no other randomness resumes exactly."""
+    fixed: Mapping[str, Cell]
+    """Cells that the point must have."""
+    is_new: Callable[[Point], bool]
+    """False for a repeat. The study replaces one with a random point, so a sampler does better to avoid it."""
+
+
+class Proposal(NamedTuple):
+    point: Point
+    note: Any = None
+    """JSON data that cannot be derived from the history. The latest note comes back as `History.note`."""
+
+
+@runtime_checkable
+class Sampler(Protocol):
+    """Chooses the next point. It holds no state of its own, other than caches of the history."""
+
+    def sample(self, space: Space, history: History, context: Context) -> Proposal: ...

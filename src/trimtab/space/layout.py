@@ -1,0 +1,54 @@
+"""Which parameters a trial has, in what order and from which distributions."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Any
+
+from trimtab.space.distributions import Categorical, Distribution, Float, Int
+from trimtab.space.labels import value_of
+from trimtab.space.quantiles import Quantiles
+
+MAX_PARAMETERS = 1000
+
+
+class Layout:
+    """Many trials share one layout, so the log holds each once and refers to it by `key`."""
+
+    __slots__ = ("discrete", "distributions", "key", "names")
+
+    def __init__(self, entries: Iterable[tuple[str, Distribution]]) -> None:
+        self.distributions = dict(entries)
+        self.names = tuple(self.distributions)
+        self.discrete = all(isinstance(d.size, int) for d in self.distributions.values())
+        content = json.dumps(self.names) + "".join(d.key for d in self.distributions.values())
+        self.key = hashlib.blake2b(content.encode(), digest_size=8).hexdigest()
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: distribution.to_json() for name, distribution in self.distributions.items()}
+
+    @staticmethod
+    def from_json(described: Mapping[str, Any]) -> "Layout":
+        return Layout((name, distribution_from_json(entry)) for name, entry in described.items())
+
+
+def layout_of(distributions: Mapping[str, Distribution]) -> Layout:
+    return _interned_layout(tuple(distributions.items()))
+
+
+_interned_layout = lru_cache(maxsize=256)(Layout)
+EMPTY_LAYOUT = Layout(())
+
+
+def distribution_from_json(described: Mapping[str, Any]) -> Distribution:
+    return _interned_distribution(json.dumps(described))
+
+
+@lru_cache(maxsize=4096)
+def _interned_distribution(text: str) -> Distribution:
+    arguments = json.loads(text)
+    kind = arguments.pop("type")
+    if kind == "Categorical":
+        return Categorical(map(value_of, arguments["labels"]))
+    return {"Float": Float, "Int": Int, "Quantiles": Quantiles}[kind](**arguments)

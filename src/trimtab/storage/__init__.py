@@ -1,0 +1,31 @@
+"""Where studies are kept."""
+
+import os
+import re
+
+from trimtab.storage.base import Storage
+from trimtab.storage.memory import InMemoryStorage
+from trimtab.storage.sqlite import SQLiteStorage
+
+__all__ = ["InMemoryStorage", "SQLiteStorage", "Storage", "StorageLike", "open_storage"]
+
+StorageLike = Storage | str | os.PathLike[str] | None
+
+
+def open_storage(storage: StorageLike) -> Storage:
+    """None means memory; a path or ``sqlite:///path`` means that file."""
+    if storage is None or storage in (":memory:", "sqlite://", "sqlite:///:memory:"):
+        return InMemoryStorage()
+    if isinstance(storage, str) and (url := re.fullmatch(r"([a-zA-Z][\w+.-]+)://(.*)", storage, re.DOTALL)):
+        scheme, rest = url.groups()
+        # The URL itself is never shown: it may hold a password.
+        if scheme != "sqlite":
+            raise ValueError(f"Storage URLs of the kind {scheme}:// are not supported. Give the path of a file.")
+        if not rest.startswith("/") or "?" in rest:
+            raise ValueError("An SQLite URL is sqlite:/// and then a path, without options: sqlite:///runs.db")
+        return SQLiteStorage(rest[1:])
+    if isinstance(storage, str | os.PathLike):
+        return SQLiteStorage(storage)
+    if not isinstance(storage, Storage):
+        raise TypeError(f"storage must be None, a path or a URL, not {type(storage).__name__}")
+    return storage

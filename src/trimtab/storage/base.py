@@ -1,0 +1,46 @@
+"""What a study needs from the place that keeps its events."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Protocol, runtime_checkable
+
+from trimtab.exceptions import DuplicatedStudyError, StudyNotFoundError
+from trimtab.history import Event
+
+Compose = Callable[[list[Event]], list[Event]]
+
+
+@runtime_checkable
+class Storage(Protocol):
+    """Append-only logs, one a study. A study's id is never used again, even for the same name."""
+
+    def create(self, name: str, events: Iterable[Event]) -> int:
+        """Start a log with these events, all or nothing, and return its id."""
+
+    def studies(self) -> dict[str, int]:
+        """The id of each study by name, oldest first."""
+
+    def read(self, study: int, after: int) -> Iterator[list[Event]]:
+        """The events that follow the first `after`, in pages. Never writes."""
+
+    def append(self, study: int, after: int, compose: Compose) -> list[Event]:
+        """Call `compose` with the events that follow the first `after`, and append what it returns.
+
+        Nobody else writes in between. The new events are durable when this returns them; if it raises,
+        none of them is kept.
+        """
+
+    def delete(self, study: int) -> None:
+        """Remove a study and its events."""
+
+    def storable(self, value: Any) -> Any:
+        """A copy of a user's value, as it will read back. Raises TypeError if it cannot be kept."""
+
+
+def name_taken(name: str) -> DuplicatedStudyError:
+    return DuplicatedStudyError(
+        f"A study named {name!r} already exists. Pass load_if_exists=True to go on with it, or choose another name."
+    )
+
+
+def study_deleted() -> StudyNotFoundError:
+    return StudyNotFoundError("This study has been deleted from its storage")

@@ -1,0 +1,118 @@
+"""Creating, finding, copying and deleting studies."""
+
+import itertools
+import uuid
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from trimtab.exceptions import DuplicatedStudyError, StudyNotFoundError
+from trimtab.history.events import Configured
+from trimtab.samplers import Sampler
+from trimtab.space import Space
+from trimtab.space.declare import nearest_hint
+from trimtab.storage import Storage, StorageLike, open_storage
+from trimtab.study.journal import Journal
+from trimtab.study.settings import Direction, defaults, reconfigure, settings_from
+from trimtab.study.study import Study
+
+_SOLE_NAME = "study"
+
+
+def create_study(
+    *,
+    storage: StorageLike = None,
+    sampler: Sampler | None = None,
+    study_name: str | None = None,
+    direction: Direction | None = None,
+    load_if_exists: bool = False,
+    directions: Sequence[Direction] | None = None,
+    seed: int | None = None,
+    space: Mapping[str, Any] | None = None,
+    metric: str | None = None,
+    allow_repeats: bool | None = None,
+) -> Study:
+    """Create a study or, with `load_if_exists`, go on with a stored one. What is left out stays as stored.
+
+    Args:
+        storage: None for memory, or a file as a path or ``sqlite:///path``.
+        sampler: `AutoSampler` by default.
+        study_name: By default a new name or, with `load_if_exists`, that of the storage's only study.
+        direction: ``"minimize"`` (the default) or ``"maximize"``. It cannot change later.
+        load_if_exists: Whether an existing study of that name is resumed, and not an error.
+        directions: The direction, as a list of one.
+        seed: Makes the search repeatable. A sampler's own seed takes its place.
+        space: A declared space. Without one, it is learned from ``suggest_*`` calls.
+        metric: The entry to optimise, where the objective returns a dict.
+        allow_repeats: Whether a point may be tried twice, as suits a very noisy objective on few points.
+    """
+    if study_name is not None and not (isinstance(study_name, str) and study_name):
+        raise ValueError(f"study_name must be some text, not {study_name!r}")
+    declared = None if space is None else Space(space)
+    named = settings_from(
+        direction=direction,
+        directions=directions,
+        metric=metric,
+        seed=seed,
+        allow_repeats=allow_repeats,
+        sampler=sampler,
+        space=declared,
+    )
+    opened = open_storage(storage)
+    if study_name is None and load_if_exists:
+        study_name = _find(opened, None)[0] if opened.studies() else _SOLE_NAME
+    name = study_name or f"study-{uuid.uuid4().hex[:12]}"
+    study_id = opened.studies().get(name) if load_if_exists else None
+    if study_id is None:
+        try:
+            study_id = opened.create(name, [Configured(defaults() | named)])
+        except DuplicatedStudyError:  # perhaps another program was just ahead
+            if not load_if_exists:
+                raise
+            study_id = _find(opened, name)[1]
+    journal = Journal(opened, study_id, declared)
+    reconfigure(journal, name, named)
+    return Study(name, journal, sampler)
+
+
+def load_study(*, study_name: str | None = None, storage: StorageLike, sampler: Sampler | None = None) -> Study:
+    """Open a stored study. The name may be left out if the storage holds only one."""
+    opened = open_storage(storage)
+    name, study_id = _find(opened, study_name)
+    journal = Journal(opened, study_id)
+    reconfigure(journal, name, settings_from(sampler=sampler))
+    return Study(name, journal, sampler)
+
+
+def delete_study(*, study_name: str, storage: StorageLike) -> None:
+    """Remove a study and all its trials."""
+    if study_name is None:
+        raise ValueError("Name the study to delete")
+    opened = open_storage(storage)
+    opened.delete(_find(opened, study_name)[1])
+
+
+def copy_study(
+    *, from_study_name: str, from_storage: StorageLike, to_storage: StorageLike, to_study_name: str | None = None
+) -> None:
+    """Copy a study, with its settings and all its trials."""
+    source = open_storage(from_storage)
+    name, study_id = _find(source, from_study_name)
+    events = list(itertools.chain.from_iterable(source.read(study_id, 0)))
+    open_storage(to_storage).create(to_study_name or name, events)
+
+
+def get_all_study_names(storage: StorageLike) -> list[str]:
+    """The names of a storage's studies, oldest first."""
+    return list(open_storage(storage).studies())
+
+
+def _find(storage: Storage, name: str | None) -> tuple[str, int]:
+    studies = storage.studies()
+    if not studies:
+        raise StudyNotFoundError(f"There is no study in {storage}")
+    if name is None and len(studies) > 1:
+        raise ValueError(f"{storage} holds several studies. Choose one with study_name=: {list(studies)}")
+    name = next(iter(studies)) if name is None else name
+    if name not in studies:
+        raise StudyNotFoundError(f"There is no study named {name!r} in {storage}.{nearest_hint(name, studies)}")
+    return name, studies[name]

@@ -1,0 +1,48 @@
+"""Trials as a pandas table."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from trimtab.history import FrozenTrial
+from trimtab.space.declare import nearest_hint
+
+if TYPE_CHECKING:
+    import pandas
+
+DEFAULT_ATTRS = (
+    "number",
+    "value",
+    "datetime_start",
+    "datetime_complete",
+    "duration",
+    "params",
+    "metrics",
+    "user_attrs",
+    "system_attrs",
+    "state",
+)
+_DICT_ATTRS = ("params", "metrics", "user_attrs", "system_attrs", "distributions", "intermediate_values")
+_ATTRS = (*DEFAULT_ATTRS, *_DICT_ATTRS, "values")
+
+
+def trials_dataframe(trials: Sequence[FrozenTrial], attrs: Sequence[str], multi_index: bool) -> "pandas.DataFrame":
+    try:
+        import pandas
+    except ImportError:
+        raise ImportError("trials_dataframe needs pandas. Install it with: pip install pandas") from None
+
+    columns: dict[tuple[str, Any], Any] = {}
+    for attr in attrs:
+        if attr not in _ATTRS:
+            raise ValueError(f"A trial has no attribute {attr!r}.{nearest_hint(attr, _ATTRS)}")
+        cells: list[Any] = [trial.state.name if attr == "state" else getattr(trial, attr) for trial in trials]
+        if attr not in _DICT_ATTRS:
+            columns[attr, ""] = cells
+            continue
+        for key in sorted({key for cell in cells for key in cell}):
+            column = [cell.get(key) for cell in cells]
+            mixed = len({type(value) for value in column} - {type(None)}) > 1  # keeps 1, 1.0 and True apart
+            columns[attr, key] = pandas.Series(column, dtype=object if mixed and attr == "params" else None)
+    if multi_index:
+        return pandas.DataFrame(columns)
+    return pandas.DataFrame({attr if key == "" else f"{attr}_{key}": cells for (attr, key), cells in columns.items()})

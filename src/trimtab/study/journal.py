@@ -1,0 +1,55 @@
+"""Keeps one study's history in step with its log."""
+
+import threading
+from collections.abc import Callable, Iterable
+
+from trimtab.history import Event, History
+from trimtab.history.events import LayoutDefined
+from trimtab.space import Layout, Space
+from trimtab.storage import Storage
+
+
+class Journal:
+    """An event reaches the history only after the storage has made it durable."""
+
+    def __init__(self, storage: Storage, study_id: int, declared: Space | None = None) -> None:
+        self.storage, self.study_id, self.declared = storage, study_id, declared
+        self.lock = threading.RLock()
+        self._reset()
+
+    def _reset(self) -> None:
+        self.history = History(self.declared)
+        self._position = 0
+
+    def read(self) -> History:
+        """The history, with whatever other programs have added."""
+        with self.lock:
+            for page in self.storage.read(self.study_id, self._position):
+                self._fold(page)
+            return self.history
+
+    def write(self, compose: Callable[[History], list[Event]]) -> History:
+        """Appends the events that `compose` makes from an up-to-date history, while no one else can write."""
+
+        def catch_up_and_compose(news: list[Event]) -> list[Event]:
+            self._fold(news)
+            return compose(self.history)
+
+        with self.lock:
+            self._fold(self.storage.append(self.study_id, self._position, catch_up_and_compose))
+            return self.history
+
+    def _fold(self, events: list[Event]) -> None:
+        try:
+            for event in events:
+                self.history.fold(event)
+            self._position += len(events)
+        except BaseException:  # Ctrl-C halfway through an event: start again from the log
+            self._reset()
+            raise
+
+
+def definitions(history: History, layouts: Iterable[Layout]) -> list[Event]:
+    """The events that must come before any that refers to these layouts."""
+    unknown = {layout.key: layout for layout in layouts if layout.key not in history.known_layouts}
+    return [LayoutDefined(key, layout.to_json()) for key, layout in unknown.items()]

@@ -1,0 +1,119 @@
+"""The loop behind `Study.optimize`."""
+
+import contextlib
+import gc
+import numbers
+import secrets
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from trimtab.exceptions import StorageError
+from trimtab.execution.attempt import Outcome, Task
+from trimtab.execution.results import Verdict
+from trimtab.execution.trial import Job
+from trimtab.history import Ending, FrozenTrial
+from trimtab.logging import logger
+from trimtab.study.desk import Desk
+from trimtab.study.probing import objective_has_changed
+from trimtab.study.progress import Progress
+
+Callback = Callable[[Any, FrozenTrial], object]
+_MAX_PROBE_ROUNDS = 100
+
+
+@dataclass(frozen=True)
+class Budget:
+    """A run ends at the first of these limits that it reaches."""
+
+    n_trials: int | None
+    total_trials: int | None
+    timeout: float | None
+
+    def __post_init__(self) -> None:
+        for name, limit in vars(self).items():
+            kind, noun = (numbers.Real, "number") if name == "timeout" else (numbers.Integral, "whole number")
+            if limit is not None and not (isinstance(limit, kind) and limit >= 0):  # type: ignore[operator]
+                raise ValueError(f"{name} must be a {noun} from 0 up, not {limit!r}")
+
+
+class Run:
+    """One call of `optimize`."""
+
+    def __init__(
+        self, desk: Desk, task: Task, budget: Budget, callbacks: Sequence[Callback], collect_garbage: bool
+    ) -> None:
+        self._desk, self._task, self._budget = desk, task, budget
+        self._callbacks, self._collect_garbage = callbacks, collect_garbage
+        self._name = secrets.token_hex(4)
+        self._first_number = len(desk.journal.read())
+        self._began = time.monotonic()
+        self._counted = 0
+        self.thread = threading.get_ident()
+        self.stopped = False
+
+    def go(self, show_bar: bool | None) -> None:
+        progress = Progress(self._desk, self._trials_left(), self._budget.timeout, show_bar)
+        try:
+            while self._wants_more() and (job := self._next_job()) is not None:
+                self._conclude(job.number, self._task.attempt(job, self._desk), progress)
+        except BaseException as error:
+            self._abandon_running(error)
+            raise
+        finally:
+            progress.close()
+
+    def _trials_left(self) -> int | None:
+        n_trials, total = self._budget.n_trials, self._budget.total_trials
+        left = None if n_trials is None else n_trials - self._counted
+        if total is not None:
+            missing = max(total - len(self._desk.journal.read().judged), 0)
+            left = missing if left is None else min(left, missing)
+        return left
+
+    def _wants_more(self) -> bool:
+        timeout = self._budget.timeout
+        timed_out = timeout is not None and time.monotonic() - self._began >= timeout
+        return not (self.stopped or timed_out or self._trials_left() == 0)
+
+    def _next_job(self) -> Job | None:
+        for _ in range(_MAX_PROBE_ROUNDS):
+            if (job := self._desk.begin(self._name)) is not None:
+                return job
+            if not objective_has_changed(self._desk, self._task, self._name, self._first_number):
+                break
+        size = self._desk.journal.history.space.size
+        logger.warning(
+            "Stopping: the space is exhausted, as %s been tried. Widen a range to go on, or create the study with "
+            "allow_repeats=True.",
+            f"all {size:,} of its points have" if isinstance(size, int) and size > 1 else "every point has",
+        )
+        return None
+
+    def _conclude(self, number: int, outcome: Outcome, progress: Progress) -> None:
+        try:
+            history = self._desk.finish(number, outcome)
+        except KeyboardInterrupt:  # the trial's work is done, so its result is stored before leaving
+            if number in self._desk.journal.read().running:
+                self._desk.finish(number, outcome)
+            raise
+        progress.trial_ended(history, number)
+        if outcome.error is not None:
+            raise outcome.error
+        if outcome.verdict.ending is Ending.WITHDRAWN:
+            return
+        self._counted += 1
+        if self._collect_garbage:
+            gc.collect()
+        for callback in self._callbacks:
+            callback(self._desk.study, self._desk.record(number))
+
+    def _abandon_running(self, error: BaseException) -> None:
+        """An interruption between the loop's steps must not leave a trial running for ever."""
+        verdict = Verdict(Ending.INTERRUPTED, reason=f"Interrupted by {type(error).__name__}")
+        with contextlib.suppress(StorageError, KeyError):
+            for number, run in list(self._desk.journal.read().running.items()):
+                if run == self._name:
+                    self._desk.finish(number, Outcome(verdict, None, False))

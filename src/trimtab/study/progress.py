@@ -1,0 +1,98 @@
+"""Tells the user how a search is going: a bar where one can be redrawn, and plain lines in a log file."""
+
+import logging
+import math
+import sys
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from trimtab.history import Ending, History
+from trimtab.logging import logger, printable
+from trimtab.study.desk import Desk
+
+_SECONDS_BETWEEN_LINES = 60
+_FAILURES_SHOWN = 5
+_PARAMETERS_SHOWN = 16
+
+
+def format_value(value: Any) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else printable(repr(value))
+
+
+def _format_params(params: Mapping[str, Any]) -> str:
+    shown = [f"{printable(name)}={format_value(value)}" for name, value in list(params.items())[:_PARAMETERS_SHOWN]]
+    return ", ".join(shown) + (f" and {len(params) - len(shown)} more" if len(params) > len(shown) else "")
+
+
+def _can_redraw() -> bool:
+    return "ipykernel" in type(sys.stderr).__module__ or (sys.stderr is not None and sys.stderr.isatty())
+
+
+class Progress:
+    """`total` trials and `timeout` seconds are what the run expects to take, where known."""
+
+    def __init__(self, desk: Desk, total: int | None, timeout: float | None, show_bar: bool | None) -> None:
+        self._desk, self._total, self._timeout = desk, total, timeout
+        self._done = self._failed = 0
+        self._began = self._last_line = time.monotonic()
+        self._bar = None
+        if logger.isEnabledFor(logging.INFO) and (_can_redraw() if show_bar is None else show_bar):
+            from tqdm import tqdm
+
+            shape = "{desc}" if total is None and timeout is None else "{percentage:3.0f}%|{bar:20}| {desc}"
+            self._bar = tqdm(total=1.0, file=sys.stderr, bar_format=shape, desc=self._status(), miniters=0)
+
+    def trial_ended(self, history: History, number: int) -> None:
+        ending = history.endings[number]
+        if ending is Ending.WITHDRAWN:
+            return
+        self._done += 1
+        if number in history.failures:
+            self._failed += 1
+            self._tell_failure(number, history.failures[number][0])
+        if not logger.isEnabledFor(logging.INFO):
+            return
+        if history.best == number or (number not in history.failures and logger.isEnabledFor(logging.DEBUG)):
+            trial = self._desk.record(number, deepcopy=False)
+            result = "was pruned" if ending is Ending.PRUNED else f"gave {format_value(trial.value)}"
+            level, opening = (logging.INFO, "New best: trial") if history.best == number else (logging.DEBUG, "Trial")
+            logger.log(level, "%s %d %s with %s", opening, number, result, _format_params(trial.params))
+        if self._bar is not None:
+            self._bar.set_description_str(self._status(), refresh=False)
+            self._bar.update(self._fraction() - self._bar.n)
+        elif time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LINES:
+            self._last_line = time.monotonic()
+            logger.info("%s", self._status())
+
+    def _tell_failure(self, number: int, reason: str) -> None:
+        level = logging.WARNING if self._failed <= _FAILURES_SHOWN else logging.DEBUG
+        if logger.isEnabledFor(level):
+            params = _format_params(self._desk.record(number, deepcopy=False).params)
+            more = " Further failures are only counted." if self._failed == _FAILURES_SHOWN else ""
+            logger.log(level, "Trial %d failed: %s (%s).%s", number, printable(reason), params, more)
+
+    def _fraction(self) -> float:
+        by_time = (time.monotonic() - self._began) / self._timeout if self._timeout else 0.0
+        return min(1.0, max(self._done / self._total if self._total else 0.0, by_time))
+
+    def _status(self, ended: bool = False) -> str:
+        from tqdm import tqdm
+
+        history, elapsed, fraction = self._desk.journal.history, time.monotonic() - self._began, self._fraction()
+        parts = [f"{self._done}{'' if self._total is None or ended else f'/{self._total}'} trials"]
+        if self._failed:
+            parts.append(f"{self._failed} failed")
+        if history.best is not None:
+            parts.append(f"best {format_value((history.values[history.best] or [math.nan])[0])} (trial {history.best})")
+        parts.append(f"{tqdm.format_interval(elapsed)} spent")
+        if self._done and fraction and not ended:
+            parts.append(f"{tqdm.format_interval(elapsed / fraction - elapsed)} left")
+        return ", ".join(parts)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.set_description_str(self._status(ended=True), refresh=False)
+            self._bar.close()
+        elif self._done > 1 and logger.isEnabledFor(logging.INFO):
+            logger.info("Ended after %s", self._status(ended=True))

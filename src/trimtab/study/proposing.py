@@ -1,0 +1,49 @@
+"""The rules that hold for every sampler: given values are kept, and no point is repeated."""
+
+import contextlib
+from collections.abc import Mapping
+from typing import Any
+
+from trimtab.history import History
+from trimtab.samplers import Context, Proposal, RandomSampler, Sampler
+from trimtab.seeds import keyed_rng
+from trimtab.space import Point, Space
+
+_RANDOM_TRIES = 50
+
+
+def propose(sampler: Sampler, space: Space, history: History, number: int, fixed: Point) -> tuple[Proposal, bool]:
+    """A point that agrees with `fixed`, and whether it is new. It is a repeat only if every such point is."""
+    seed = history.settings["seed"]
+    is_new = _always if history.settings["allow_repeats"] else history.visited.is_new
+    context = Context(number, seed, keyed_rng(seed, number, len(fixed)), fixed, is_new)
+    if not space or (fixed and fixed.keys() >= space.keys()):
+        point = space.point_at([0.5] * len(space), fixed)
+        return Proposal(point), is_new(point)
+    proposal = sampler.sample(space, history, context)
+    if is_new(proposal.point):
+        return proposal, True
+    for _ in range(_RANDOM_TRIES):
+        point = RandomSampler().sample(space, history, context).point
+        if is_new(point):
+            return Proposal(point, proposal.note), True
+    last_resort = history.visited.first_new(space, fixed)
+    return (proposal, False) if last_resort is None else (Proposal(last_resort, proposal.note), True)
+
+
+def _always(point: Point) -> bool:
+    return True
+
+
+def inherited_cells(space: Space, given: Mapping[str, Any], retried: Point) -> Point:
+    """What a trial takes over: all that the user queued, and what of an interrupted trial is still in range."""
+    cells: Point = {}
+    for name, parameter in space.parameters.items():
+        distribution = parameter.given(cells)
+        if name in retried and distribution is not None and distribution.holds(retried[name]):
+            cells[name] = retried[name]
+        distribution = distribution or parameter.sole
+        if name in given and distribution is not None:
+            with contextlib.suppress(ValueError):  # reported when the objective asks for it
+                cells[name] = distribution.cell(given[name])
+    return cells

@@ -1,0 +1,40 @@
+"""A whole search in one call."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from trimtab.space.declare import nearest_hint
+from trimtab.study.catalog import create_study
+from trimtab.study.study import Study
+
+Function = Callable[[dict[str, Any]], Any]
+
+
+def minimize(func: Function, space: Mapping[str, Any], n_trials: int | None = None, **options: Any) -> Study:
+    """Search a declared space for the lowest value of `func`, which takes a dict of parameters.
+
+    The other keywords are those of `create_study` and `Study.optimize`.
+
+    >>> import trimtab as tt
+    >>> tt.minimize(lambda p: abs(p["x"] - 3), {"x": tt.Int(0, 9)}, n_trials=10, seed=0).best_params
+    {'x': 3}
+    """
+    return _search("minimize", func, space, {"n_trials": n_trials, **options})
+
+
+def maximize(func: Function, space: Mapping[str, Any], n_trials: int | None = None, **options: Any) -> Study:
+    """As `minimize`, for the highest value."""
+    return _search("maximize", func, space, {"n_trials": n_trials, **options})
+
+
+def _search(direction: str, func: Function, space: Mapping[str, Any], options: dict[str, Any]) -> Study:
+    if not callable(func):
+        raise TypeError(f"{direction}() takes the function first and then the space, but got {func!r} first")
+    for_study = inspect.signature(create_study).parameters.keys() - {"direction", "directions", "space"}
+    for_run = inspect.signature(Study.optimize).parameters.keys() - {"self", "func"}
+    for name in options.keys() - for_study - for_run:
+        raise TypeError(f"{direction}() has no argument {name!r}.{nearest_hint(name, sorted(for_study | for_run))}")
+    study = create_study(direction=direction, space=space, **{k: v for k, v in options.items() if k in for_study})
+    study.optimize(lambda trial: func(trial.params), **{k: v for k, v in options.items() if k in for_run})
+    return study

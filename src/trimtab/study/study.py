@@ -1,0 +1,291 @@
+"""The study, as users see it."""
+
+import copy
+import secrets
+import threading
+from collections.abc import Container, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from trimtab.execution.attempt import Objective, Outcome, Task
+from trimtab.execution.results import Verdict, judge
+from trimtab.execution.trial import Trial
+from trimtab.history import Ending, FrozenTrial, StudyDirection, TrialState
+from trimtab.logging import warn
+from trimtab.samplers import AutoSampler, Sampler, sampler_from_json
+from trimtab.space import Categorical, Space
+from trimtab.space.labels import ObjectLabel
+from trimtab.storage import Storage
+from trimtab.study import adding
+from trimtab.study.dataframe import DEFAULT_ATTRS, trials_dataframe
+from trimtab.study.desk import ASK_RUN, Desk
+from trimtab.study.journal import Journal
+from trimtab.study.loop import Budget, Callback, Run
+from trimtab.study.settings import reconfigure, settings_from
+from trimtab.study.summary import summarise
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class Study:
+    """A search and its trials. Get one from `create_study` or `load_study`."""
+
+    def __init__(self, study_name: str, journal: Journal, sampler: Sampler | None = None) -> None:
+        self.study_name = study_name
+        self._journal = journal
+        sampler = sampler or sampler_from_json(journal.read().settings["sampler"])
+        self._lacks_sampler = sampler is None
+        self._desk = Desk(self, journal, sampler or AutoSampler())
+        self._ask_run = f"{ASK_RUN}-{secrets.token_hex(4)}"
+        self._open: dict[int, Trial] = {}
+        self._runs: list[Run] = []
+        for parameter in journal.declared.parameters.values() if journal.declared else ():
+            for distribution in parameter.distributions:
+                self._desk.objects.update(distribution.objects)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        journal = self._journal
+        return _reopen, (self.study_name, journal.storage, journal.study_id, journal.declared, self.sampler)
+
+    def __repr__(self) -> str:
+        return f"<Study {self.study_name!r}: {len(self._journal.history)} trials in {self._journal.storage}>"
+
+    def optimize(
+        self,
+        func: Objective,
+        n_trials: int | None = None,
+        timeout: float | None = None,
+        *,
+        total_trials: int | None = None,
+        catch: type[BaseException] | Iterable[type[BaseException]] = (),
+        callbacks: Iterable[Callback] | None = None,
+        gc_after_trial: bool = False,
+        show_progress_bar: bool | None = None,
+    ) -> None:
+        """Run trials until a limit is reached, `stop` is called or the space is exhausted.
+
+        Args:
+            func: Takes a `Trial`, and returns a number or a dict of named metrics.
+            n_trials: Run this many more trials.
+            timeout: Start no trial after this many seconds.
+            total_trials: Run until the study holds this many finished trials, interrupted ones aside.
+            catch: Exceptions that fail a trial without ending the search.
+            callbacks: Each is called with the study and a finished trial, once that is stored.
+            gc_after_trial: Collect garbage after each trial.
+            show_progress_bar: By default there is a bar in a terminal or notebook, and none in a file.
+
+        >>> import trimtab as tt
+        >>> study = tt.create_study(seed=0)
+        >>> study.optimize(lambda trial: (trial.suggest_int("x", -50, 50) - 7) ** 2, n_trials=20)
+        >>> study.best_params
+        {'x': 7}
+        """
+        caught = tuple(catch) if isinstance(catch, Iterable) else (catch,)
+        if not all(isinstance(kind, type) and issubclass(kind, BaseException) for kind in caught):
+            raise TypeError(f"catch takes exception classes, not {catch!r}")
+        listed = [callbacks] if callable(callbacks) else list(callbacks or ())
+        for function in (func, *listed):
+            if not callable(function):
+                raise TypeError(f"The objective and the callbacks must be functions, not {function!r}")
+        if any(run.thread == threading.get_ident() for run in self._runs):
+            raise RuntimeError("optimize cannot be called from the same study's objective or callbacks")
+        budget = Budget(n_trials, total_trials, timeout)
+        history = self._journal.read()
+        task = Task(func, self._prepare(), history.direction, history.settings["metric"], caught)
+        run = Run(self._desk, task, budget, listed, gc_after_trial)
+        self._runs.append(run)
+        try:
+            run.go(show_progress_bar)
+        finally:
+            self._runs.remove(run)
+
+    def stop(self) -> None:
+        """End `optimize` once its running trials have finished."""
+        if not self._runs:
+            raise RuntimeError("stop() can only be called while optimize is running")
+        for run in self._runs:
+            run.stopped = True
+
+    def _prepare(self) -> Space | None:
+        """Checks that a reopened study has what a file cannot hold, and gives its declared space."""
+        history = self._journal.history
+        if self._lacks_sampler:
+            self._lacks_sampler = False
+            warn(
+                f"This study used {history.settings['sampler']['name']}, which cannot be stored. "
+                "It goes on with the default; pass sampler= to keep yours."
+            )
+        if history.declared is not None and self._journal.declared is None:
+            for name, parameter in history.declared.parameters.items():
+                choices = [c for d in parameter.distributions if isinstance(d, Categorical) for c in d.choices]
+                if parameter.varies or any(isinstance(choice, ObjectLabel) for choice in choices):
+                    raise ValueError(
+                        f"Parameter {name!r} holds a function or an object, which cannot be stored. Pass the space "
+                        "again: create_study(..., space=space, load_if_exists=True)."
+                    )
+        return history.declared
+
+    def ask(self, fixed_distributions: Mapping[str, Any] | None = None) -> Trial:
+        """Start a trial, to be finished with `tell`.
+
+        The parameters of a declared space, and of `fixed_distributions`, are in its `params` at once.
+        On an exhausted space this warns, and repeats a point.
+        """
+        spaces = self._prepare(), Space(fixed_distributions) if fixed_distributions else None
+        job = self._desk.begin(self._ask_run)
+        assert job is not None
+        trial = self._open[job.number] = Trial(job, self._desk)
+        for space in filter(None, spaces):
+            trial._fill(space)
+        return trial
+
+    def tell(
+        self, trial: Trial | int, values: Any = None, state: TrialState | None = None, skip_if_finished: bool = False
+    ) -> FrozenTrial:
+        """Finish a trial, given as itself or by number, with what an objective would return or with a state."""
+        if isinstance(trial, Trial) and trial.study is not self and trial.study.study_name != self.study_name:
+            raise ValueError(f"Trial {trial.number} belongs to the study {trial.study.study_name!r}")
+        number = trial.number if isinstance(trial, Trial | FrozenTrial) else int(trial)
+        with self._journal.lock:
+            history = self._journal.read() if skip_if_finished else self._journal.history
+            if skip_if_finished and 0 <= number < len(history) and history.states[number].is_finished():
+                return self._desk.record(number)
+            verdict = _told(values, state, history.direction, history.settings["metric"])
+            opened = trial if isinstance(trial, Trial) else self._open.get(number)
+            whole = state is None or state == TrialState.COMPLETE
+            self._desk.finish(number, Outcome(verdict, opened._used() if opened else None, whole))
+            self._open.pop(number, None)
+        if state is None and verdict.reason:
+            warn(f"Trial {number} failed: {verdict.reason}")
+        return self._desk.record(number)
+
+    def enqueue_trial(
+        self, params: Mapping[str, Any], user_attrs: Mapping[str, Any] | None = None, skip_if_exists: bool = False
+    ) -> None:
+        """Have the next trial use these values. The sampler chooses any that are left out."""
+        adding.enqueue(self._desk, params, user_attrs or {}, skip_if_exists)
+
+    def add_trial(self, trial: FrozenTrial) -> None:
+        """Add the record of a trial that ran elsewhere, such as one from `create_trial`."""
+        self.add_trials([trial])
+
+    def add_trials(self, trials: Iterable[FrozenTrial]) -> None:
+        """Add all these records or, if one is invalid, none."""
+        adding.add(self._desk, trials)
+
+    def set_user_attr(self, key: str, value: Any) -> None:
+        """Keep a value with the study. In a file it must be JSON data, or a NumPy number or array."""
+        self._desk.set_attr(None, key, value)
+
+    @property
+    def user_attrs(self) -> dict[str, Any]:
+        with self._journal.lock:
+            return copy.deepcopy(self._journal.read().user_attrs)
+
+    @property
+    def sampler(self) -> Sampler:
+        return self._desk.sampler
+
+    @sampler.setter
+    def sampler(self, sampler: Sampler) -> None:
+        reconfigure(self._journal, self.study_name, settings_from(sampler=sampler))
+        self._desk.sampler, self._lacks_sampler = sampler, False
+
+    @property
+    def direction(self) -> StudyDirection:
+        return self._journal.history.direction
+
+    @property
+    def directions(self) -> list[StudyDirection]:
+        return [self.direction]
+
+    @property
+    def trials(self) -> list[FrozenTrial]:
+        """Every trial, by number."""
+        return self.get_trials()
+
+    def get_trials(self, deepcopy: bool = True, states: Container[TrialState] | None = None) -> list[FrozenTrial]:
+        """The trials in those states. Without `deepcopy`, attribute values are shared with the study."""
+        with self._journal.lock:
+            numbered = enumerate(self._journal.read().states)
+            return [self._desk.record(n, deepcopy) for n, state in numbered if states is None or state in states]
+
+    @property
+    def best_trials(self) -> list[FrozenTrial]:
+        """The best trial and any that tie with it."""
+        with self._journal.lock:
+            history = self._journal.read()
+            ties = (n for n in history.judged if history.values[n] and history.losses[n] == history.leaders[0][0])
+            return [self._desk.record(number) for number in sorted(ties)] if history.leaders else []
+
+    @property
+    def best_trial(self) -> FrozenTrial:
+        """The complete trial with the best value; of several, the first."""
+        with self._journal.lock:
+            history = self._journal.read()
+            if history.best is not None:
+                return self._desk.record(history.best)
+            reasons = [reason for reason, _ in history.failures.values()]
+        raise ValueError("No trial is complete yet." + (f" The last failure was: {reasons[-1]}" if reasons else ""))
+
+    @property
+    def best_value(self) -> float:
+        value = self.best_trial.value
+        assert value is not None
+        return value
+
+    @property
+    def best_params(self) -> dict[str, Any]:
+        return self.best_trial.params
+
+    @property
+    def space(self) -> Space:
+        """The declared space, or as much of the objective's as trials have shown."""
+        with self._journal.lock:
+            return self._journal.read().space
+
+    @property
+    def coverage(self) -> float:
+        """The share of the space's points that have been tried, from 0 to 1."""
+        with self._journal.lock:
+            space = self.space
+            finite = space and isinstance(space.size, int)
+            return self._journal.history.visited.count_in(space) / space.size if finite else 0.0
+
+    @property
+    def exhausted(self) -> bool:
+        """Whether every point of the space has been tried, or is being tried."""
+        with self._journal.lock:
+            history = self._journal.read()
+            space = history.space
+            return not history.to_retry and space.is_certain and history.visited.first_new(space, {}) is None
+
+    def summary(self) -> str:
+        """The best trial and the state of the search, as text."""
+        with self._journal.lock:
+            history = self._journal.read()
+            best = None if history.best is None else self._desk.record(history.best)
+            return summarise(self.study_name, history, best, self.exhausted)
+
+    def trials_dataframe(self, attrs: Sequence[str] = DEFAULT_ATTRS, multi_index: bool = False) -> "pandas.DataFrame":
+        """One row a trial, with columns such as ``params_rate``. Needs pandas."""
+        return trials_dataframe(self.trials, attrs, multi_index)
+
+
+def _reopen(name: str, storage: Storage, study_id: int, declared: Space | None, sampler: Sampler) -> Study:
+    journal = Journal(storage, study_id, declared)
+    journal.read()
+    return Study(name, journal, sampler)
+
+
+def _told(values: Any, state: TrialState | None, direction: StudyDirection, metric: str | None) -> Verdict:
+    if state in (TrialState.PRUNED, TrialState.FAIL):
+        if values is not None:
+            raise ValueError("A pruned or failed trial cannot be told a value")
+        return Verdict(Ending.PRUNED) if state == TrialState.PRUNED else Verdict(Ending.BAD, reason="Told as failed")
+    if state not in (None, TrialState.COMPLETE):
+        raise ValueError(f"A trial cannot be finished with the state {state!r}")
+    verdict = judge(values, direction, metric)
+    if state is not None and verdict.reason:
+        raise ValueError(f"The trial cannot be complete. {verdict.reason}")
+    return verdict
