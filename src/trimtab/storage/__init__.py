@@ -13,18 +13,28 @@ StorageLike = Storage | str | os.PathLike[str] | None
 
 
 def open_storage(storage: StorageLike) -> Storage:
-    """None means memory; a path or ``sqlite:///path`` means that file."""
+    """None means memory; a path or ``sqlite:///path`` means that file; ``postgresql://...`` means that server."""
     if storage is None or storage in (":memory:", "sqlite://", "sqlite:///:memory:"):
         return InMemoryStorage()
     if isinstance(storage, str) and (url := re.fullmatch(r"([a-zA-Z][\w+.-]+)://(.*)", storage, re.DOTALL)):
         scheme, rest = url.groups()
         # The URL itself is never shown: it may hold a password.
+        if scheme.partition("+")[0] in ("postgresql", "postgres"):  # SQLAlchemy's URLs name a driver after a +
+            from trimtab.storage.postgresql import PostgreSQLStorage
+
+            return PostgreSQLStorage(storage)
         if scheme != "sqlite":
-            raise ValueError(f"Storage URLs of the kind {scheme}:// are not supported. Give the path of a file.")
+            raise ValueError(
+                f"Storage URLs of the kind {scheme}:// are not supported. Give the path of a file, or postgresql://"
+            )
         if not rest.startswith("/") or "?" in rest:
             raise ValueError("An SQLite URL is sqlite:/// and then a path, without options: sqlite:///runs.db")
         return SQLiteStorage(rest[1:])
+    if storage == "":
+        raise ValueError("storage is empty. Give a path or a URL, or None to keep the study in memory")
     if isinstance(storage, str | os.PathLike):
+        if re.search(r"\bpostgres(ql)?(\+\w+)?:/|(^|\s)(password|dbname)=", str(storage)):
+            raise ValueError("This is no file name. Give PostgreSQL as a string: postgresql://user@host/database")
         return SQLiteStorage(storage)
     if not isinstance(storage, Storage):
         raise TypeError(f"storage must be None, a path or a URL, not {type(storage).__name__}")

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol, runtime_checkable
 
-from trimtab.exceptions import DuplicatedStudyError, StudyNotFoundError
+from trimtab.exceptions import DuplicatedStudyError, StorageError, StudyNotFoundError
 from trimtab.history import Event
+from trimtab.storage.leases import Lease
 
 Compose = Callable[[list[Event]], list[Event]]
 
@@ -26,7 +27,7 @@ class Storage(Protocol):
         """Call `compose` with the events that follow the first `after`, and append what it returns.
 
         Nobody else writes in between. The new events are durable when this returns them; if it raises,
-        none of them is kept.
+        none of them is kept. After a lost connection `compose` may be called again, with any newer events.
         """
 
     def delete(self, study: int) -> None:
@@ -34,6 +35,15 @@ class Storage(Protocol):
 
     def storable(self, value: Any) -> Any:
         """A copy of a user's value, as it will read back. Raises TypeError if it cannot be kept."""
+
+    def renew(self, study: int, run: str) -> float | None:
+        """Note that this process is at work on a run. Returns the seconds until that is due again, if ever."""
+
+    def release(self, study: int, run: str) -> None:
+        """Forget a run's lease."""
+
+    def leases(self, study: int) -> dict[str, Lease]:
+        """The lease of each run that has not released it."""
 
 
 def name_taken(name: str) -> DuplicatedStudyError:
@@ -44,3 +54,9 @@ def name_taken(name: str) -> DuplicatedStudyError:
 
 def study_deleted() -> StudyNotFoundError:
     return StudyNotFoundError("This study has been deleted from its storage")
+
+
+def damaged(storage: object, detail: object) -> StorageError:
+    return StorageError(
+        f"{storage} is damaged, or from a newer version of trimtab ({detail!r}). It was left untouched."
+    )

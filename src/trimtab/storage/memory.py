@@ -7,6 +7,7 @@ from typing import Any
 
 from trimtab.history import Event
 from trimtab.storage.base import Compose, name_taken, study_deleted
+from trimtab.storage.leases import Lease, this_process
 
 
 class InMemoryStorage:
@@ -15,13 +16,14 @@ class InMemoryStorage:
     def __init__(self) -> None:
         self._ids: dict[str, int] = {}
         self._logs: list[list[Event] | None] = []
+        self._runs: dict[str, int] = {}
         self._lock = threading.RLock()
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_ids": self._ids, "_logs": self._logs}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=threading.RLock())
+        vars(self).update(state, _runs={}, _lock=threading.RLock())
 
     def __str__(self) -> str:
         return "memory"
@@ -60,3 +62,13 @@ class InMemoryStorage:
 
     def storable(self, value: Any) -> Any:
         return copy.deepcopy(value)
+
+    def renew(self, study: int, run: str) -> float | None:
+        self._runs[run] = study
+        return None
+
+    def release(self, study: int, run: str) -> None:
+        self._runs.pop(run, None)
+
+    def leases(self, study: int) -> dict[str, Lease]:
+        return {run: Lease(this_process(), 0.0) for run, own in dict(self._runs).items() if own == study}

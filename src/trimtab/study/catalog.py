@@ -34,7 +34,7 @@ def create_study(
     """Create a study or, with `load_if_exists`, go on with a stored one. What is left out stays as stored.
 
     Args:
-        storage: None for memory, or a file as a path or ``sqlite:///path``.
+        storage: None for memory, a file as a path or ``sqlite:///path``, or a ``postgresql://`` URL.
         sampler: `AutoSampler` by default.
         study_name: By default a new name or, with `load_if_exists`, that of the storage's only study.
         direction: ``"minimize"`` (the default) or ``"maximize"``. It cannot change later.
@@ -45,8 +45,7 @@ def create_study(
         metric: The entry to optimise, where the objective returns a dict.
         allow_repeats: Whether a point may be tried twice, as suits a very noisy objective on few points.
     """
-    if study_name is not None and not (isinstance(study_name, str) and study_name):
-        raise ValueError(f"study_name must be some text, not {study_name!r}")
+    _check_name(study_name)
     declared = None if space is None else Space(space)
     named = settings_from(
         direction=direction,
@@ -95,6 +94,7 @@ def copy_study(
     *, from_study_name: str, from_storage: StorageLike, to_storage: StorageLike, to_study_name: str | None = None
 ) -> None:
     """Copy a study, with its settings and all its trials."""
+    _check_name(to_study_name)
     source = open_storage(from_storage)
     name, study_id = _find(source, from_study_name)
     events = list(itertools.chain.from_iterable(source.read(study_id, 0)))
@@ -104,6 +104,11 @@ def copy_study(
 def get_all_study_names(storage: StorageLike) -> list[str]:
     """The names of a storage's studies, oldest first."""
     return list(open_storage(storage).studies())
+
+
+def _check_name(name: str | None) -> None:
+    if name is not None and not (isinstance(name, str) and name and name.isprintable()):
+        raise ValueError(f"A study's name must be some printable text, not {name!r}")
 
 
 def _find(storage: Storage, name: str | None) -> tuple[str, int]:

@@ -7,6 +7,7 @@ from trimtab.history import Event, History
 from trimtab.history.events import LayoutDefined
 from trimtab.space import Layout, Space
 from trimtab.storage import Storage
+from trimtab.storage.base import damaged
 
 
 class Journal:
@@ -26,6 +27,8 @@ class Journal:
         with self.lock:
             for page in self.storage.read(self.study_id, self._position):
                 self._fold(page)
+            if not self._position:
+                raise damaged(self.storage, "the study has no events")
             return self.history
 
     def write(self, compose: Callable[[History], list[Event]]) -> History:
@@ -44,8 +47,10 @@ class Journal:
             for event in events:
                 self.history.fold(event)
             self._position += len(events)
-        except BaseException:  # Ctrl-C halfway through an event: start again from the log
+        except BaseException as error:  # Ctrl-C halfway through an event: start again from the log
             self._reset()
+            if isinstance(error, LookupError | TypeError | ValueError | AttributeError):
+                raise damaged(self.storage, error) from error
             raise
 
 

@@ -2,51 +2,29 @@
 
 import contextlib
 import gc
-import numbers
 import secrets
 import threading
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
 
 from trimtab.exceptions import StorageError
 from trimtab.execution.attempt import Outcome, Task
 from trimtab.execution.results import Verdict
 from trimtab.execution.trial import Job
-from trimtab.history import Ending, FrozenTrial
+from trimtab.history import Ending
 from trimtab.logging import logger
 from trimtab.study.desk import Desk
+from trimtab.study.options import Options
 from trimtab.study.probing import objective_has_changed
 from trimtab.study.progress import Progress
 
-Callback = Callable[[Any, FrozenTrial], object]
 _MAX_PROBE_ROUNDS = 100
-
-
-@dataclass(frozen=True)
-class Budget:
-    """A run ends at the first of these limits that it reaches."""
-
-    n_trials: int | None
-    total_trials: int | None
-    timeout: float | None
-
-    def __post_init__(self) -> None:
-        for name, limit in vars(self).items():
-            kind, noun = (numbers.Real, "number") if name == "timeout" else (numbers.Integral, "whole number")
-            if limit is not None and not (isinstance(limit, kind) and limit >= 0):  # type: ignore[operator]
-                raise ValueError(f"{name} must be a {noun} from 0 up, not {limit!r}")
 
 
 class Run:
     """One call of `optimize`."""
 
-    def __init__(
-        self, desk: Desk, task: Task, budget: Budget, callbacks: Sequence[Callback], collect_garbage: bool
-    ) -> None:
-        self._desk, self._task, self._budget = desk, task, budget
-        self._callbacks, self._collect_garbage = callbacks, collect_garbage
+    def __init__(self, desk: Desk, task: Task, options: Options) -> None:
+        self._desk, self._task, self._options = desk, task, options
         self._name = secrets.token_hex(4)
         self._first_number = len(desk.journal.read())
         self._began = time.monotonic()
@@ -54,8 +32,8 @@ class Run:
         self.thread = threading.get_ident()
         self.stopped = False
 
-    def go(self, show_bar: bool | None) -> None:
-        progress = Progress(self._desk, self._trials_left(), self._budget.timeout, show_bar)
+    def go(self) -> None:
+        progress = Progress(self._desk, self._trials_left(), self._options.timeout, self._options.show_progress_bar)
         try:
             while self._wants_more() and (job := self._next_job()) is not None:
                 self._conclude(job.number, self._task.attempt(job, self._desk), progress)
@@ -66,7 +44,7 @@ class Run:
             progress.close()
 
     def _trials_left(self) -> int | None:
-        n_trials, total = self._budget.n_trials, self._budget.total_trials
+        n_trials, total = self._options.n_trials, self._options.total_trials
         left = None if n_trials is None else n_trials - self._counted
         if total is not None:
             missing = max(total - len(self._desk.journal.read().judged), 0)
@@ -74,7 +52,7 @@ class Run:
         return left
 
     def _wants_more(self) -> bool:
-        timeout = self._budget.timeout
+        timeout = self._options.timeout
         timed_out = timeout is not None and time.monotonic() - self._began >= timeout
         return not (self.stopped or timed_out or self._trials_left() == 0)
 
@@ -105,9 +83,9 @@ class Run:
         if outcome.verdict.ending is Ending.WITHDRAWN:
             return
         self._counted += 1
-        if self._collect_garbage:
+        if self._options.gc_after_trial:
             gc.collect()
-        for callback in self._callbacks:
+        for callback in self._options.callbacks:
             callback(self._desk.study, self._desk.record(number))
 
     def _abandon_running(self, error: BaseException) -> None:

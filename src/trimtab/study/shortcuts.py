@@ -6,6 +6,7 @@ from typing import Any
 
 from trimtab.space.declare import nearest_hint
 from trimtab.study.catalog import create_study
+from trimtab.study.options import Options
 from trimtab.study.study import Study
 
 Function = Callable[[dict[str, Any]], Any]
@@ -35,6 +36,9 @@ def _search(direction: str, func: Function, space: Mapping[str, Any], options: d
     for_run = inspect.signature(Study.optimize).parameters.keys() - {"self", "func"}
     for name in options.keys() - for_study - for_run:
         raise TypeError(f"{direction}() has no argument {name!r}.{nearest_hint(name, sorted(for_study | for_run))}")
+    run_options = {name: value for name, value in options.items() if name in for_run}
+    checked = Options(**run_options)  # first, so that a mistake leaves no empty study that holds the name
+    run_options |= {"catch": checked.catch, "callbacks": checked.callbacks}  # either may have been an iterator
     study = create_study(direction=direction, space=space, **{k: v for k, v in options.items() if k in for_study})
-    study.optimize(lambda trial: func(trial.params), **{k: v for k, v in options.items() if k in for_run})
+    study.optimize(lambda trial: func(trial.params), **run_options)
     return study

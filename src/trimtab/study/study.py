@@ -1,6 +1,8 @@
 """The study, as users see it."""
 
 import copy
+import numbers
+import pickle
 import secrets
 import threading
 from collections.abc import Container, Iterable, Mapping, Sequence
@@ -19,7 +21,8 @@ from trimtab.study import adding
 from trimtab.study.dataframe import DEFAULT_ATTRS, trials_dataframe
 from trimtab.study.desk import ASK_RUN, Desk
 from trimtab.study.journal import Journal
-from trimtab.study.loop import Budget, Callback, Run
+from trimtab.study.loop import Run
+from trimtab.study.options import Callback, Catch, Options
 from trimtab.study.settings import reconfigure, settings_from
 from trimtab.study.summary import summarise
 
@@ -44,8 +47,9 @@ class Study:
                 self._desk.objects.update(distribution.objects)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        journal = self._journal
-        return _reopen, (self.study_name, journal.storage, journal.study_id, journal.declared, self.sampler)
+        journal, sampler = self._journal, None if self._lacks_sampler else self.sampler
+        objects = {label: choice for label, choice in self._desk.objects.items() if _can_pickle(choice)}
+        return _reopen, (self.study_name, journal.storage, journal.study_id, journal.declared, sampler, objects)
 
     def __repr__(self) -> str:
         return f"<Study {self.study_name!r}: {len(self._journal.history)} trials in {self._journal.storage}>"
@@ -57,7 +61,7 @@ class Study:
         timeout: float | None = None,
         *,
         total_trials: int | None = None,
-        catch: type[BaseException] | Iterable[type[BaseException]] = (),
+        catch: Catch = (),
         callbacks: Iterable[Callback] | None = None,
         gc_after_trial: bool = False,
         show_progress_bar: bool | None = None,
@@ -80,22 +84,17 @@ class Study:
         >>> study.best_params
         {'x': 7}
         """
-        caught = tuple(catch) if isinstance(catch, Iterable) else (catch,)
-        if not all(isinstance(kind, type) and issubclass(kind, BaseException) for kind in caught):
-            raise TypeError(f"catch takes exception classes, not {catch!r}")
-        listed = [callbacks] if callable(callbacks) else list(callbacks or ())
-        for function in (func, *listed):
-            if not callable(function):
-                raise TypeError(f"The objective and the callbacks must be functions, not {function!r}")
+        options = Options(**{name: value for name, value in locals().items() if name not in ("self", "func")})
+        if not callable(func):
+            raise TypeError(f"The objective must be a function, not {func!r}")
         if any(run.thread == threading.get_ident() for run in self._runs):
             raise RuntimeError("optimize cannot be called from the same study's objective or callbacks")
-        budget = Budget(n_trials, total_trials, timeout)
         history = self._journal.read()
-        task = Task(func, self._prepare(), history.direction, history.settings["metric"], caught)
-        run = Run(self._desk, task, budget, listed, gc_after_trial)
+        task = Task(func, self._prepare(), history.direction, history.settings["metric"], options.catch)
+        run = Run(self._desk, task, options)
         self._runs.append(run)
         try:
-            run.go(show_progress_bar)
+            run.go()
         finally:
             self._runs.remove(run)
 
@@ -143,11 +142,15 @@ class Study:
         self, trial: Trial | int, values: Any = None, state: TrialState | None = None, skip_if_finished: bool = False
     ) -> FrozenTrial:
         """Finish a trial, given as itself or by number, with what an objective would return or with a state."""
-        if isinstance(trial, Trial) and trial.study is not self and trial.study.study_name != self.study_name:
-            raise ValueError(f"Trial {trial.number} belongs to the study {trial.study.study_name!r}")
-        number = trial.number if isinstance(trial, Trial | FrozenTrial) else int(trial)
+        number = trial.number if isinstance(trial, Trial | FrozenTrial) else trial
+        if not isinstance(number, numbers.Integral):
+            raise TypeError(f"tell takes a trial or its number, not {trial!r}")
         with self._journal.lock:
-            history = self._journal.read() if skip_if_finished else self._journal.history
+            number, history = int(number), self._journal.read()
+            if isinstance(trial, Trial) and history.start_times[number : number + 1] != [trial._job.start_time]:
+                raise ValueError(f"Trial {number} belongs to another study, {trial.study!r}")
+            if not history.running.get(number, ASK_RUN).startswith(ASK_RUN):
+                raise ValueError(f"Trial {number} is run by optimize, so its objective returns the result")
             if skip_if_finished and 0 <= number < len(history) and history.states[number].is_finished():
                 return self._desk.record(number)
             verdict = _told(values, state, history.direction, history.settings["metric"])
@@ -272,10 +275,21 @@ class Study:
         return trials_dataframe(self.trials, attrs, multi_index)
 
 
-def _reopen(name: str, storage: Storage, study_id: int, declared: Space | None, sampler: Sampler) -> Study:
+def _reopen(
+    name: str, storage: Storage, study_id: int, declared: Space | None, sampler: Sampler | None, objects: dict[str, Any]
+) -> Study:
     journal = Journal(storage, study_id, declared)
     journal.read()
-    return Study(name, journal, sampler)
+    study = Study(name, journal, sampler)
+    study._desk.objects.update(objects)
+    return study
+
+
+def _can_pickle(value: Any) -> bool:
+    try:
+        return bool(pickle.dumps(value))
+    except Exception:
+        return False
 
 
 def _told(values: Any, state: TrialState | None, direction: StudyDirection, metric: str | None) -> Verdict:

@@ -1,0 +1,47 @@
+import importlib.util
+import os
+
+import pytest
+from postgres_server import PostgresServer, find_programs
+
+import trimtab as tt
+
+
+def require(present, what):
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+
+
+@pytest.fixture(autouse=True)
+def default_verbosity():
+    yield
+    tt.logging.set_verbosity(tt.logging.INFO)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    require(importlib.util.find_spec("psycopg"), "psycopg")
+    require(find_programs(), "A PostgreSQL server")
+    with PostgresServer() as server:
+        yield server
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "runs.db"
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def address(request, path):
+    """Where programs can share studies."""
+    return str(path) if request.param == "sqlite" else request.getfixturevalue("postgres").fresh_url()
+
+
+@pytest.fixture(scope="session")
+def dask_client():
+    require(importlib.util.find_spec("distributed"), "Dask")
+    from distributed import Client, LocalCluster
+
+    where = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **where) as cluster, Client(cluster) as client:
+        yield client
