@@ -1,13 +1,17 @@
 """Which points have been tried or are being tried, and which are left."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
 from trimtab.history.events import Ending
 from trimtab.space import Cell, Layout, Point, Space
+from trimtab.space.counting import count_points
 
-_Key = tuple[tuple[str, ...], tuple[Cell, ...]]
+_Cells = tuple[Cell, ...]
+_Key = tuple[tuple[str, ...], _Cells]
+_STRIKES_OUT = 2
 
 
 @lru_cache(maxsize=1024)
@@ -22,6 +26,27 @@ def _key(names: tuple[str, ...], cells: Sequence[Cell]) -> _Key:
     return names, tuple(cells if order is None else [cells[i] for i in order])
 
 
+def _point(key: _Key) -> Point:
+    return dict(zip(*key, strict=True))
+
+
+class _Stops:
+    """Where trials stopped after asking for just these names."""
+
+    def __init__(self, names: tuple[str, ...]) -> None:
+        self.names, self._name_set = names, frozenset(names)
+        self.strikes: dict[_Cells, int] = {}
+        self._passed: set[_Cells] = set()
+
+    def note_tried(self, names: tuple[str, ...], tried: Iterable[_Cells]) -> None:
+        if len(names) > len(self.names) and self._name_set.issubset(names):
+            indices = [names.index(name) for name in self.names]
+            self._passed.update(tuple([cells[index] for index in indices]) for cells in tried)
+
+    def is_dead_end(self, cells: tuple[Any, ...]) -> bool:
+        return self.strikes.get(cells, 0) >= _STRIKES_OUT and cells not in self._passed
+
+
 class Visited:
     """A trial that stops before asking for all its parameters can leave a dead end: values that are not
     tried again with any continuation. That takes one pruned trial or, as a failure may be chance, two
@@ -31,11 +56,10 @@ class Visited:
     def __init__(self) -> None:
         self._plans: dict[int, tuple[Layout, Sequence[Cell], _Key]] = {}
         self._planned: Counter[_Key] = Counter()
-        self._tried: set[_Key] = set()
-        self._strikes: Counter[_Key] = Counter()
-        self._dead_ends: dict[tuple[str, ...], set[tuple[Cell | None, ...]]] = {}
-        self._name_sets: set[tuple[str, ...]] = set()
+        self._tried: defaultdict[tuple[str, ...], set[_Cells]] = defaultdict(set)
+        self._stops: dict[tuple[str, ...], _Stops] = {}
         self._search: tuple[Space, Iterator[Point], Point | None] | None = None
+        self._freed: list[_Key] = []
 
     def plan(self, number: int, layout: Layout, cells: Sequence[Cell]) -> None:
         key = _key(layout.names, cells)
@@ -43,8 +67,9 @@ class Visited:
         self._planned[key] = self._planned.get(key, 0) + 1
 
     def unplan(self, number: int) -> None:
-        self._release(number)
-        self._search = None  # it may have passed over the point that is now free
+        key = self._release(number)[2]
+        if self._search is not None:
+            self._freed.append(key)
 
     def _release(self, number: int) -> tuple[Layout, Sequence[Cell], _Key]:
         plan = self._plans.pop(number)
@@ -55,35 +80,40 @@ class Visited:
 
     def settle(self, number: int, cut_short: bool, ending: Ending) -> Sequence[Cell]:
         """Marks a trial's point as tried, and returns its cells."""
-        layout, cells, key = self._release(number)
-        self._tried.add(key)
-        self._name_sets.add(key[0])
+        layout, cells, (names, in_order) = self._release(number)
+        if ending is Ending.WITHDRAWN:
+            self._search = None
+            return cells
+        if self._search is not None and self._is_dead_end(_point((names, in_order))):
+            self._search = None  # a trial got past it, so it is none
+        self._tried[names].add(in_order)
+        for stops in self._stops.values():
+            stops.note_tried(names, [in_order])
         if cut_short and cells and layout.discrete and ending in (Ending.PRUNED, Ending.BAD):
-            self._strikes[key] += 2 if ending is Ending.PRUNED else 1
-            if self._strikes[key] >= 2 and not self._was_passed(key):
-                self._dead_ends.setdefault(key[0], set()).add(key[1])
+            if names not in self._stops:
+                self._stops[names] = _Stops(names)
+                for tried in self._tried.items():
+                    self._stops[names].note_tried(*tried)
+            strikes = self._stops[names].strikes
+            strikes[in_order] = strikes.get(in_order, 0) + (_STRIKES_OUT if ending is Ending.PRUNED else 1)
         return cells
 
-    def _was_passed(self, key: _Key) -> bool:
-        start = set(zip(*key, strict=True))
-        longer = {names for names in self._name_sets if set(names) > set(key[0])}
-        return bool(longer) and any(n in longer and start.issubset(zip(n, c, strict=True)) for n, c in self._tried)
-
     def _is_dead_end(self, point: Point) -> bool:
-        return any(tuple(map(point.get, names)) in ends for names, ends in self._dead_ends.items())
+        return any(stops.is_dead_end(tuple(map(point.get, names))) for names, stops in self._stops.items())
 
     def is_new(self, point: Point) -> bool:
         """A trial without parameters is never a repeat."""
-        key = _key(tuple(point), tuple(point.values()))
+        names, cells = key = _key(tuple(point), tuple(point.values()))
         return not point or not (
-            key in self._tried or key in self._planned or (self._dead_ends and self._is_dead_end(point))
+            cells in self._tried.get(names, ()) or key in self._planned or (self._stops and self._is_dead_end(point))
         )
 
     def first_new(self, space: Space, fixed: Mapping[str, Cell]) -> Point | None:
         """The first new point in the space's own order, or None if there is none."""
         if fixed:
             return next(filter(self.is_new, space.points(fixed, self._is_dead_end)), None)
-        if self._search is None or self._search[0] is not space:
+        freed, self._freed = self._freed, []
+        if self._search is None or self._search[0] is not space or any(map(self.is_new, map(_point, freed))):
             points: Iterator[Point] = filter(self.is_new, space.points({}, self._is_dead_end))
             self._search = space, points, next(points, None)
         # Going on from the last find keeps the total cost linear in the size of the space.
@@ -93,5 +123,14 @@ class Visited:
         return self._search[2]
 
     def count_in(self, space: Space) -> int:
-        """How many distinct points of the space have been tried to their end."""
-        return sum(not space.misfits(dict(zip(*key, strict=True))) for key in self._tried)
+        """How many distinct points of a finite space have been tried, or lie beyond a dead end."""
+        count = 0
+        for names, tried in self._tried.items():
+            for cells in tried:
+                point = _point((names, cells))
+                misfits = space.misfits(point)
+                if not misfits:
+                    count += 1
+                elif names in self._stops and self._stops[names].is_dead_end(cells):
+                    count += int(count_points(space.steps, point))
+        return count

@@ -14,7 +14,7 @@ from trimtab.space.distributions import MAX_CHOICES, Categorical, Cell, Conditio
 from trimtab.space.labels import value_of
 from trimtab.space.layout import MAX_PARAMETERS
 from trimtab.space.parameter import Case, Parameter
-from trimtab.space.quantiles import from_random_variable
+from trimtab.space.quantiles import from_random_variable, is_random_variable
 
 
 class Dependent:
@@ -27,9 +27,9 @@ class Dependent:
     """
 
     def __init__(self, on: str | Sequence[str], function: Callable[..., Any]) -> None:
-        self.on = (on,) if isinstance(on, str) else tuple(on)
+        self.parents = (on,) if isinstance(on, str) else tuple(on)
         self.function = function
-        if not self.on:
+        if not self.parents:
             raise ValueError("Dependent needs the name of at least one other parameter")
 
 
@@ -68,10 +68,10 @@ def as_distribution(declared: Any) -> Distribution:
             f"the tuple {declared!r} is ambiguous. Write Float(low, high) or Int(low, high) for a range, "
             f"{list(declared)!r} for choices, or [{declared!r}] for a constant"
         )
-    if hasattr(declared, "rvs"):
+    if is_random_variable(declared):
         return from_random_variable(declared)
     inner = declared.values() if isinstance(declared, dict) else declared if isinstance(declared, list) else ()
-    if any(isinstance(item, Distribution | Dependent) or hasattr(item, "rvs") for item in inner):
+    if any(isinstance(item, Distribution | Dependent) or is_random_variable(item) for item in inner):
         raise ValueError("ranges cannot be nested. Give each its own name, and use when= or Dependent to link them")
     return Categorical(declared if isinstance(declared, list | set | frozenset | range) else [declared])
 
@@ -79,6 +79,7 @@ def as_distribution(declared: Any) -> Distribution:
 def declare(declaration: Mapping[str, Any]) -> dict[str, Parameter]:
     """The parameters in the order given, except that each comes after those that it depends on."""
     parameters: dict[str, Parameter] = {}
+    objects: dict[str, dict[str, Any]] = {}
 
     def add(name: str, waiting: tuple[str, ...]) -> None:
         if name in parameters:
@@ -90,17 +91,20 @@ def declare(declaration: Mapping[str, Any]) -> dict[str, Parameter]:
         when = declared.when if isinstance(declared, Distribution) else None
         if when is not None and not isinstance(when, Mapping):
             raise ValueError(f"Parameter {name!r}: when= takes a dict, such as {{'model': 'tree'}}, not {when!r}")
-        for parent in declared.on if isinstance(declared, Dependent) else when or ():
+        for parent in declared.parents if isinstance(declared, Dependent | Parameter) else when or ():
             if parent not in declaration:
                 hint = nearest_hint(str(parent), (other for other in declaration if other != name))
                 raise ValueError(f"Parameter {name!r} depends on {parent!r}, which is not in the space.{hint}")
             add(parent, (*waiting, name))
         if isinstance(declared, Dependent):
-            parameters[name] = _dependent(name, declared, parameters)
-            return
-        with naming(name):
-            distribution = as_distribution(declared)
-            parameters[name] = _conditional(distribution, when, parameters) if when else Parameter(distribution)
+            parameters[name] = _dependent(name, declared, objects)
+        elif isinstance(declared, Parameter):
+            parameters[name] = declared
+        else:
+            with naming(name):
+                distribution = as_distribution(declared)
+                parameters[name] = _conditional(distribution, when, parameters) if when else Parameter(distribution)
+        objects[name] = {label: choice for d in parameters[name].distributions for label, choice in d.objects.items()}
 
     for name in declaration:
         add(name, ())
@@ -118,23 +122,31 @@ def _allowed_cells(parent: str, distribution: Distribution | None, values: Any) 
     if distribution is None or distribution.size == math.inf:
         raise ValueError(f"when= needs {parent!r} to have a fixed list of values. Use Dependent instead")
     is_one_choice = isinstance(distribution, Categorical) and distribution.holds(distribution.cell(values))
-    is_several = isinstance(values, list | set | frozenset | range) or (isinstance(values, tuple) and not is_one_choice)
+    is_several = isinstance(values, list | tuple | set | frozenset | range) and not is_one_choice
     cells = [distribution.cell(v) for v in itertools.islice(values if is_several else [values], MAX_CHOICES + 1)]
     if not cells or not all(map(distribution.holds, cells)):
         raise ValueError(f"when= asks for {parent} in {values!r}, but {parent} is {distribution!r}")
     return sorted(cells)
 
 
-def _dependent(name: str, declared: Dependent, earlier: Mapping[str, Parameter]) -> Parameter:
-    objects = {k: v for parent in declared.on for d in earlier[parent].distributions for k, v in d.objects.items()}
+def _dependent(name: str, declared: Dependent, objects: Mapping[str, dict[str, Any]]) -> Parameter:
+    """`objects` holds each parameter's choices that are objects. The function adds those that it returns."""
+
+    def value(parent: str, cell: Cell | None) -> Any:
+        return objects[parent].get(cell, value_of(cell)) if isinstance(cell, str) else cell
 
     @lru_cache(maxsize=1024)
     def function(case: Case) -> Distribution | None:
         if None in case:
             return None
-        values = [(objects[c] if c in objects else value_of(c)) if isinstance(c, str) else c for c in case]
         with naming(name):
-            result = declared.function(*values)
-            return None if result is None else as_distribution(result)
+            result = declared.function(*map(value, declared.parents, case))
+            if result is None:
+                return None
+            distribution = as_distribution(result)
+            if distribution.when:
+                raise ValueError("when= has no effect inside Dependent. Return None to make the parameter inactive")
+        objects[name].update(distribution.objects)
+        return distribution
 
-    return Parameter(None, declared.on, function=function)
+    return Parameter(None, declared.parents, function=function)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from trimtab.space.labels import PLAIN_TYPES, ObjectLabel, label_of, value_of
+from trimtab.space.labels import PLAIN_TYPES, ObjectLabel, is_literal, label_of, value_of
 
 Cell = int | float | str
 """A value as the history holds it: a number, or the label of a choice."""
@@ -77,7 +77,7 @@ class Distribution(ABC):
         return json.dumps(self.to_json())
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Distribution) and self.key == other.key
+        return self is other or (isinstance(other, Distribution) and self.key == other.key)
 
     def __hash__(self) -> int:
         return hash(self.key)
@@ -267,7 +267,7 @@ class Categorical(Distribution):
         objects = {}
         for choice in given:
             label = first = label_of(choice)
-            if type(choice) not in PLAIN_TYPES | {ObjectLabel} and isinstance(value_of(label), ObjectLabel):
+            if type(choice) not in PLAIN_TYPES and type(choice) is not ObjectLabel and not is_literal(label):
                 for twin in itertools.count(2):  # objects that look alike are told apart by their order
                     if self._values.get(label, choice) is choice:
                         break

@@ -13,13 +13,14 @@ import math
 import re
 import weakref
 from collections.abc import Iterable
-from types import BuiltinFunctionType, CodeType, FunctionType, MethodType
+from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType
 from typing import Any
 
 import numpy as np
 
 PLAIN_TYPES = frozenset({type(None), bool, int, float, str, bytes})
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+_SET = re.compile(r"(?<=\{)[^{}:]+(?=\})")
 _MAX_DEPTH = 8  # also ends cycles
 _MAX_DESCRIPTION = 120
 
@@ -66,6 +67,12 @@ def value_of(label: str) -> Any:
         return ObjectLabel(label)
 
 
+@functools.lru_cache(maxsize=16_384)
+def is_literal(label: str) -> bool:
+    """Whether the label alone is enough to rebuild its value."""
+    return not isinstance(value_of(label), ObjectLabel)
+
+
 def _labels(values: Iterable[Any], depth: int) -> list[str]:
     return [label_of(value, depth + 1) for value in values]
 
@@ -88,7 +95,7 @@ def _object_label(value: Any, depth: int) -> str:
 def _describe(value: Any, depth: int) -> str:
     """A readable name, and a digest of whatever else tells the object from others of that name."""
     if isinstance(value, FunctionType) and "<" in value.__qualname__:  # a lambda or a closure
-        captured = [cell.cell_contents for cell in value.__closure__ or ()]
+        captured = [cell.cell_contents for cell in value.__closure__ or () if cell != CellType()]
         settings = [c for c in captured if type(c) in PLAIN_TYPES or type(c) is tuple or callable(c)]
         state = label_of((_code_parts(value.__code__), value.__defaults__, settings), depth + 1)
         return f"{value.__name__.strip('<>')} {_digest(state)}"
@@ -109,6 +116,9 @@ def _describe(value: Any, depth: int) -> str:
         public = {name: getattr(value, name, None) for name in names if "_" not in (name[0], name[-1])}
         return f"{type(value).__qualname__} {_digest(label_of(public, depth + 1))}"
     text = " ".join(_ADDRESS.sub("", repr(value)).split()).removeprefix("<").removesuffix(">")
+    text = _SET.sub(
+        lambda found: ", ".join(sorted(found[0].split(", "))), text
+    )  # their order differs between processes
     return text if len(text) <= _MAX_DESCRIPTION else f"{text[:_MAX_DESCRIPTION]}... {_digest(text)}"
 
 

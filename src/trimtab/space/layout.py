@@ -42,13 +42,18 @@ EMPTY_LAYOUT = Layout(())
 
 
 def distribution_from_json(described: Mapping[str, Any]) -> Distribution:
-    return _interned_distribution(json.dumps(described))
+    if described["type"] == "Categorical":
+        return _categorical(tuple(described["labels"]))
+    if described["type"] == "Quantiles":
+        return Quantiles(described["table"], described["discrete"])
+    return _range(**described)
+
+
+@lru_cache(maxsize=1024)
+def _categorical(labels: tuple[str, ...]) -> Distribution:
+    return Categorical(map(value_of, labels))
 
 
 @lru_cache(maxsize=4096)
-def _interned_distribution(text: str) -> Distribution:
-    arguments = json.loads(text)
-    kind = arguments.pop("type")
-    if kind == "Categorical":
-        return Categorical(map(value_of, arguments["labels"]))
-    return {"Float": Float, "Int": Int, "Quantiles": Quantiles}[kind](**arguments)
+def _range(type: str, **arguments: Any) -> Distribution:
+    return {"Float": Float, "Int": Int}[type](**arguments)

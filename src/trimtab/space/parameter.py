@@ -1,6 +1,7 @@
 """One parameter of a space: the distribution that applies, given the values of earlier parameters."""
 
-from collections.abc import Callable, Mapping
+import itertools
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -32,15 +33,20 @@ class Parameter:
     def in_case(self, case: Case) -> Distribution | None:
         return self.function(case) if self.function else self.cases.get(case, self.default)
 
+    def _outcomes(self) -> Iterator[Distribution]:
+        return filter(None, itertools.chain([self.default], self.cases.values()))
+
     @cached_property
     def distributions(self) -> tuple[Distribution, ...]:
         """Every distribution that it is known to take."""
-        return tuple(dict.fromkeys(d for d in (self.default, *self.cases.values()) if d is not None))
+        return tuple(dict.fromkeys(self._outcomes()))
 
     @cached_property
     def sole(self) -> Distribution | None:
         """The distribution, if it is the same whenever the parameter is active."""
-        return None if self.varies or self.function or len(self.distributions) != 1 else self.distributions[0]
+        known = self._outcomes()
+        first = next(known, None)
+        return None if self.varies or self.function or any(d is not first and d != first for d in known) else first
 
     def to_json(self) -> dict[str, Any]:
         """A function cannot be stored, so it reads back as a range that varies."""
@@ -60,3 +66,24 @@ class Parameter:
         return Parameter(
             listed.get(described["default"]), tuple(described["parents"]), cases, None, described["varies"]
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Merged(Parameter):
+    """A name that branches ask for in different places, seen as one parameter."""
+
+    places: tuple[Parameter, ...] = ()
+
+    @staticmethod
+    def of(*places: Parameter) -> "Merged":
+        parents = dict.fromkeys(parent for place in places for parent in place.parents)
+        return Merged(None, tuple(parents), varies=any(place.varies for place in places), places=places)
+
+    def given(self, point: Mapping[str, Cell]) -> Distribution | None:
+        return next(filter(None, (place.given(point) for place in self.places)), None)
+
+    def _outcomes(self) -> Iterator[Distribution]:
+        return (distribution for place in self.places for distribution in place._outcomes())
+
+
+Step = tuple[str, Parameter]

@@ -49,6 +49,11 @@ class Quantiles(Distribution):
         return f"Quantiles({self._table[0]:.6g} to {self._table[-1]:.6g})"
 
 
+def is_random_variable(declared: Any) -> bool:
+    """SciPy's newer classes, such as ``Normal``, have ``icdf`` and ``support`` in place of ``rvs``."""
+    return hasattr(declared, "rvs") or (hasattr(declared, "icdf") and callable(getattr(declared, "support", None)))
+
+
 def from_random_variable(variable: Any) -> Distribution:
     """The exact equivalent where there is one, and otherwise a table of quantiles."""
     family = getattr(getattr(variable, "dist", None), "name", None)
@@ -57,8 +62,11 @@ def from_random_variable(variable: Any) -> Distribution:
     if family == "uniform" or (family in ("loguniform", "reciprocal") and _is_unshifted(variable)):
         low, high = variable.support()
         return Float(low, high, log=family != "uniform")
-    if hasattr(variable, "ppf"):
-        draws = variable.ppf((np.arange(_LEVELS) + 0.5) / _LEVELS)
+    if quantile := getattr(variable, "ppf", None) or getattr(variable, "icdf", None):
+        try:
+            draws = quantile((np.arange(_LEVELS) + 0.5) / _LEVELS)
+        except TypeError:
+            raise ValueError("the distribution needs its arguments, as in loguniform(1e-4, 1)") from None
         if not np.isfinite(draws).all():
             raise ValueError("the distribution's arguments are not valid")
         draws = (draws.astype(int) if hasattr(variable, "pmf") and not (draws % 1).any() else draws).tolist()

@@ -1,17 +1,17 @@
 """The one kind of space that every sampler works on, whether declared or learned."""
 
 import math
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
 from typing import Any
 
+from trimtab.space.counting import count_points
 from trimtab.space.declare import declare
 from trimtab.space.distributions import Cell, Distribution, Point
 from trimtab.space.layout import Layout, layout_of
-from trimtab.space.parameter import Parameter
+from trimtab.space.parameter import Merged, Parameter, Step
 
-_ANY_OTHER = ""  # no label is empty, so this matches no case
+_plain = lru_cache(maxsize=4096)(Parameter)
 
 
 class Space(Mapping[str, Distribution | None]):
@@ -26,15 +26,26 @@ class Space(Mapping[str, Distribution | None]):
         if not isinstance(declaration, Mapping | None):
             raise TypeError(f"A space is a dict from names to ranges or choices, not {type(declaration).__name__}")
         self.parameters: dict[str, Parameter]
-        if isinstance(declaration, Space):
-            self.parameters = declaration.parameters | declare(more)
-        else:
-            self.parameters = declare({**(declaration or {}), **more})
+        self.steps: Sequence[Step]
+        """How a point is built. Where branches differ in their order, a name has several: the first active counts."""
+        if isinstance(declaration, Space) and not more:
+            self.parameters, self.steps = declaration.parameters, declaration.steps
+            return
+        given = declaration.parameters if isinstance(declaration, Space) else declaration or {}
+        self.parameters = declare({**given, **more})
+        self.steps = list(self.parameters.items())
 
     @staticmethod
-    def of(parameters: dict[str, Parameter]) -> "Space":
+    def of(parameters: Mapping[str, Parameter]) -> "Space":
+        return Space.in_steps(list(parameters.items()))
+
+    @staticmethod
+    def in_steps(steps: Sequence[Step]) -> "Space":
         space = Space()
-        space.parameters = parameters
+        space.steps = steps
+        for name, parameter in steps:
+            first = space.parameters.get(name)
+            space.parameters[name] = parameter if first is None else Merged.of(first, parameter)
         return space
 
     def __getitem__(self, name: str) -> Distribution | None:
@@ -66,45 +77,58 @@ class Space(Mapping[str, Distribution | None]):
     def point_at(self, units: list[float], fixed: Mapping[str, Cell]) -> Point:
         """The point at one position from 0 to 1 a parameter. Cells in `fixed` are kept, where active."""
         point: Point = {}
-        for (name, parameter), unit in zip(self.parameters.items(), units, strict=True):
+        for (name, parameter), column in zip(self.steps, self._columns, strict=True):
             distribution = parameter.given(point) if parameter.parents else parameter.default
-            if distribution is not None:
-                point[name] = fixed[name] if name in fixed else distribution.at(unit)
+            if distribution is not None and name not in point:
+                point[name] = fixed[name] if name in fixed else distribution.at(units[column])
         return point
+
+    @cached_property
+    def _columns(self) -> list[int]:
+        columns = {name: column for column, name in enumerate(self.parameters)}
+        return [columns[name] for name, _ in self.steps]
 
     @cached_property
     def only_layout(self) -> Layout | None:
         """The layout of every point, where they all have the same."""
-        if any(parameter.parents for parameter in self.parameters.values()):
+        if any(parameter.parents for _, parameter in self.steps):
             return None
-        return layout_of(self._active({}))
+        return self._layout({})
 
     def layout(self, point: Point) -> Layout:
-        return self.only_layout or layout_of(self._active(point))
+        return self.only_layout or self._layout(point)
 
-    def _active(self, point: Point) -> dict[str, Distribution]:
-        found = ((name, parameter.given(point)) for name, parameter in self.parameters.items())
-        return {name: distribution for name, distribution in found if distribution is not None}
+    def _layout(self, point: Point) -> Layout:
+        active = self.active(point)
+        return layout_of(active if len(self.steps) == len(self) else {n: active[n] for n in self if n in active})
+
+    def active(self, point: Point, checked: bool = False) -> dict[str, Distribution]:
+        """The distributions that apply to a point. If `checked`, nothing follows from a value out of range."""
+        found: dict[str, Distribution] = {}
+        earlier: Point = {}
+        for name, parameter in self.steps:
+            if name not in found and (distribution := parameter.given(earlier)) is not None:
+                found[name] = distribution
+                if name in point and (not checked or distribution.holds(point[name])):
+                    earlier[name] = point[name]
+        return found
 
     def misfits(self, point: Point) -> list[str]:
         """The names for which the point has a value that it should not, or lacks one that it should have."""
-        misfits: list[str] = []
-        for name, parameter in self.parameters.items():
-            if parameter.varies or (parameter.function and not set(misfits).isdisjoint(parameter.parents)):
-                continue
-            distribution = parameter.given(point)
-            if name in point if distribution is None else not (name in point and distribution.holds(point[name])):
-                misfits.append(name)
-        return misfits + [name for name in point if name not in self.parameters]
+        active = self.active(point, checked=True)
+        return [
+            name
+            for name in active | point
+            if name not in self._varying and not (name in active and name in point and active[name].holds(point[name]))
+        ]
 
     def points(self, fixed: Mapping[str, Cell], is_dead_end: Callable[[Point], bool]) -> Iterator[Point]:
         """Every point that agrees with `fixed`, lazily, leaving out all that start with a dead end."""
-        items = list(self.parameters.items())
 
         def extend(point: Point, depth: int) -> Iterator[Point]:
-            name, parameter = items[depth]
+            name, parameter = self.steps[depth]
             distribution = parameter.given(point)
-            if distribution is None:
+            if distribution is None or name in point:
                 return iter([point])
             return ({**point, name: cell} for cell in ([fixed[name]] if name in fixed else distribution.cells()))
 
@@ -113,56 +137,30 @@ class Space(Mapping[str, Distribution | None]):
             point = next(stack[-1], None)
             if point is None:
                 stack.pop()
-            elif len(stack) > len(items):
+            elif len(stack) > len(self.steps):
                 yield point
             elif not is_dead_end(point):
                 stack.append(extend(point, len(stack) - 1))
 
+    @cached_property
+    def _varying(self) -> set[str]:
+        return {name for name, parameter in self.steps if parameter.varies}
+
     @property
     def is_certain(self) -> bool:
         """False if a range varies in an unknown way, so that there may be points beyond those listed."""
-        return not any(parameter.varies for parameter in self.parameters.values())
+        return not self._varying
 
     @cached_property
     def size(self) -> int | float:
         """How many configurations there are: ``math.inf`` with a continuous parameter."""
-        parameters = list(self.parameters.values())
-        if not self.is_certain or any(not p.parents and p.default and p.default.size == math.inf for p in parameters):
-            return math.inf
-        # Counts partial points, merging those that agree on all that later parameters depend on.
-        counts: Counter[tuple[tuple[str, Cell], ...]] = Counter({(): 1})
-        for index, (name, parameter) in enumerate(self.parameters.items()):
-            later = parameters[index + 1 :]
-            needed = {parent for p in later for parent in p.parents}
-            telling = _telling_cells(name, later)
-            counts, before = Counter(), counts
-            for state, count in before.items():
-                kept = tuple(item for item in state if item[0] in needed)
-                distribution = parameter.given(dict(state))
-                if distribution is None:
-                    counts[kept] += count
-                    continue
-                if not isinstance(distribution.size, int):
-                    return math.inf
-                cells = list(distribution.cells() if telling is None else filter(distribution.holds, telling))
-                counts.update({(*kept, (name, cell)): count for cell in cells})
-                if distribution.size > len(cells):
-                    counts[(*kept, (name, _ANY_OTHER))] += count * (distribution.size - len(cells))
-        return counts.total()
+        return count_points(self.steps) if self.is_certain else math.inf
 
     def narrowed_to(self, asked: Mapping[str, Distribution]) -> "Space":
         """The rest of a trial's space, once its objective has shown the distributions of some parameters."""
-        shown = {
-            name: Parameter(distribution, varies=name in self.parameters and self.parameters[name].sole is None)
-            for name, distribution in asked.items()
-        }
-        return Space.of(shown | {name: p for name, p in self.parameters.items() if name not in asked})
-
-
-def _telling_cells(name: str, later: list[Parameter]) -> set[Cell] | None:
-    """The cells of `name` that later parameters single out. None if any of them may matter."""
-    children = [parameter for parameter in later if name in parameter.parents]
-    if any(child.function for child in children):
-        return None
-    cells = (case[child.parents.index(name)] for child in children for case in child.cases)
-    return {cell for cell in cells if cell is not None}
+        shown = [(name, _plain(distribution)) for name, distribution in asked.items()]
+        space = Space.in_steps([*shown, *(step for step in self.steps if step[0] not in asked)])
+        for name, distribution in asked.items():
+            if name in self.parameters and self[name] is None:  # so that models encode it as they did before
+                space.parameters[name] = Parameter(distribution, varies=True)
+        return space

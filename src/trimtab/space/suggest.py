@@ -12,10 +12,19 @@ from trimtab.space.labels import PLAIN_TYPES
 Choice = TypeVar("Choice")
 
 
-@lru_cache(maxsize=4096, typed=True)
-def _range(kind: type[Float | Int], name: str, low: Any, high: Any, log: bool, step: Any) -> Distribution:
+def _new_range(kind: type[Float | Int], name: str, low: Any, high: Any, log: bool, step: Any) -> Distribution:
     with naming(name):
         return kind(low, high, log, step)
+
+
+_interned_range = lru_cache(maxsize=4096, typed=True)(_new_range)
+
+
+def _range(*arguments: Any) -> Distribution:
+    try:
+        return _interned_range(*arguments)
+    except TypeError:  # a list or an array is no key for the cache, and gets a proper error without it
+        return _new_range(*arguments)
 
 
 def _categorical(name: str, choices: Iterable[Any]) -> Categorical:

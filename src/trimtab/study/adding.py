@@ -9,10 +9,11 @@ from trimtab.history import Ending, Event, FrozenTrial, History, TrialState
 from trimtab.history.events import Finished, Queued, Reported, Started
 from trimtab.space import Distribution, Space
 from trimtab.space.declare import as_distribution, check_name, naming, nearest_hint
-from trimtab.space.labels import ObjectLabel, label_of, value_of
+from trimtab.space.labels import ObjectLabel, is_literal, label_of
 from trimtab.space.layout import layout_of
 from trimtab.study.desk import Desk
 from trimtab.study.journal import definitions
+from trimtab.study.proposing import inherited_cells
 
 _ADDED_RUN = "added"
 
@@ -45,7 +46,7 @@ def _labels(desk: Desk, params: Mapping[str, Any]) -> dict[str, str]:
     labels = {}
     for name, value in params.items():
         label = labels[name] = next((k for k, known in desk.objects.items() if known is value), None) or label_of(value)
-        if isinstance(value_of(label), ObjectLabel) and not isinstance(value, ObjectLabel):
+        if not is_literal(label) and not isinstance(value, ObjectLabel):
             desk.objects[label] = value
     return labels
 
@@ -89,11 +90,15 @@ def add(desk: Desk, trials: Iterable[FrozenTrial]) -> None:
 
 
 def _distributions(trial: FrozenTrial, declared: Space | None) -> dict[str, Distribution]:
+    """The trial's own, or else those of the declared space."""
+    if trial.state == TrialState.WAITING:
+        return {}
+    fallback = declared.active(inherited_cells(declared, trial.params, {})) if declared else {}
     distributions = {}
-    for count, name in enumerate(trial.params if trial.state != TrialState.WAITING else ()):
+    for count, name in enumerate(trial.params):
         check_name(name, count)
-        distribution = trial.distributions.get(name) or (declared and declared.get(name))
-        if not distribution:
+        distribution = trial.distributions.get(name, fallback.get(name))
+        if distribution is None:
             raise ValueError(f"The added trial has a value for {name!r}, but no distribution")
         with naming(name):
             distributions[name] = as_distribution(distribution)

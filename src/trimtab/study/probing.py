@@ -4,7 +4,7 @@ from typing import Any
 
 from trimtab.execution.attempt import Task, is_pruning
 from trimtab.execution.trial import Job, Plan, Trial
-from trimtab.history import History
+from trimtab.history import Ending, History
 from trimtab.history.events import Probed
 from trimtab.space import Distribution, Point, Space
 from trimtab.space.layout import layout_of
@@ -26,11 +26,12 @@ class _Probe(Trial):
         self.surprised = False
 
     def _suggest(self, name: str, distribution: Distribution) -> Any:
-        if name not in self._asked and self._plan.layout.distributions.get(name) != distribution:
+        expected = list(self._plan.layout.distributions.items())[len(self._asked) :][:1]
+        if name not in self._asked and expected != [(name, distribution)]:
             self._asked[name], self._cells[name], self.surprised = distribution, distribution.at(0.5), True
             raise _Unwind
         value = super()._suggest(name, distribution)
-        if len(self._asked) == len(self._plan.point):
+        if len(self._asked) == len(self._plan.layout.names):
             raise _Unwind
         return value
 
@@ -46,15 +47,17 @@ def objective_has_changed(desk: Desk, task: Task, run: str, since: int) -> bool:
     history = desk.journal.read()
     if task.declared and len(history.space) == len(task.declared):
         return False
-    for point in _branches_to_probe(history, history.space, since):
-        plan = Plan(history.space.layout(point), point)
+    space = history.space
+    for point in _branches_to_probe(history, space, since):
+        plan = Plan(layout_of({name: d for name, d in space.active(point).items() if name in point}), point)
         probe = _Probe(Job(len(history), history.settings["seed"], 0.0, plan, {}, {}), desk)
         returned = _replay(task, probe)
         if probe.surprised or returned:
             layout, cells = layout_of(probe._used().distributions), probe._used().cells
             probed = Probed(run, layout.key, cells, returned)
             desk.journal.write(lambda history: [*definitions(history, [layout]), probed])  # noqa: B023
-            return True
+            if desk.journal.history.space is not space:
+                return True
     return False
 
 
@@ -74,13 +77,14 @@ def _replay(task: Task, probe: _Probe) -> bool:
 
 
 def _branches_to_probe(history: History, space: Space, since: int) -> list[Point]:
-    parents = {parent for parameter in space.parameters.values() for parent in parameter.parents}
+    parents = {parent for _, parameter in space.steps for parent in parameter.parents}
     branches: dict[tuple[Any, ...], Point | None] = {}
     for number in history.judged:
         point = history.point(number)
-        if not space.misfits(point):
+        misfits = space.misfits(point)
+        if not misfits or (history.endings[number] is not Ending.COMPLETE and point.keys().isdisjoint(misfits)):
             branch = (history.layouts[number].key, *map(point.get, parents))
             branches[branch] = None if number >= since or branches.get(branch, point) is None else point
     points = [point for point in branches.values() if point]
-    # Where every trial was cut short, the first point still shows whether the first ranges have changed.
+    # Where no trial lies in the space, its first point still shows whether the first ranges have changed.
     return points if branches or len(history) > since else [space.point_at([0.0] * len(space), {})]

@@ -38,11 +38,11 @@ def _always(point: Point) -> bool:
 def inherited_cells(space: Space, given: Mapping[str, Any], retried: Point) -> Point:
     """What a trial takes over: all that the user queued, and what of an interrupted trial is still in range."""
     cells: Point = {}
-    for name, parameter in space.parameters.items():
+    for name, parameter in space.steps:
         distribution = parameter.given(cells)
         if name in retried and distribution is not None and distribution.holds(retried[name]):
             cells[name] = retried[name]
-        distribution = distribution or parameter.sole
+        distribution = distribution or space[name]
         if name in given and distribution is not None:
             with contextlib.suppress(ValueError):  # reported when the objective asks for it
                 cells[name] = distribution.cell(given[name])
