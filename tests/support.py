@@ -11,7 +11,12 @@ import psutil
 
 import trimtab as tt
 
-PRELUDE = "import os, signal, sys, time\nfrom pathlib import Path\nimport trimtab as tt\nRANDOM = tt.samplers.RandomSampler()\n"
+PRELUDE = """
+import os, signal, sys, time
+from pathlib import Path
+import trimtab as tt
+RANDOM = tt.samplers.RandomSampler()
+"""
 
 
 def random_study(**options):

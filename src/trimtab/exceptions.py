@@ -23,5 +23,9 @@ class StorageError(TrimtabError):
     """A storage cannot be opened, read or written."""
 
 
+class WorkerError(TrimtabError):
+    """Something could not be passed to or from a worker process."""
+
+
 class TrimtabWarning(UserWarning):
     """Something was done as asked, but is probably not what was meant."""

@@ -32,6 +32,11 @@ class Outcome(NamedTuple):
     """To be raised once the outcome is stored."""
 
 
+def interruption(reason: str, error: BaseException | None = None) -> Outcome:
+    """For a trial that was cut off through no fault of its point."""
+    return Outcome(Verdict(Ending.INTERRUPTED, reason=reason), None, False, error)
+
+
 @dataclass(frozen=True)
 class Task:
     """What all the trials of one `optimize` call have in common."""
@@ -41,6 +46,7 @@ class Task:
     direction: StudyDirection
     metric: str | None
     catch: tuple[type[BaseException], ...]
+    collects_garbage: bool = False
 
     def attempt(self, job: Job, link: Link) -> Outcome:
         while True:
@@ -51,7 +57,7 @@ class Task:
                 return Outcome(judge(self.objective(trial), self.direction, self.metric), trial._used(), True)
             except Restart as restart:
                 if restart.job is None:
-                    reason = "The objective's space changed, and has no new point left"
+                    reason = "Withdrawn: the space turned out to have no new point left"
                     return Outcome(Verdict(Ending.WITHDRAWN, reason=reason), trial._used(), False)
                 job = restart.job
             except BaseException as error:
@@ -64,7 +70,7 @@ class Task:
             ending = Ending.INTERRUPTED
         else:
             ending = Ending.BAD if isinstance(error, self.catch) else Ending.ERROR
-        reason = traceback.format_exception_only(error)[0].strip()
+        reason = next(line for line in traceback.format_exception_only(error) if not line.startswith(" ")).strip()
         trace = "".join(traceback.format_exception(type(error), error, getattr(error.__traceback__, "tb_next", None)))
         verdict = Verdict(ending, reason=reason[:_MAX_TEXT], traceback=trace[-_MAX_TEXT:])
         return Outcome(verdict, used, False, None if ending is Ending.BAD else error)

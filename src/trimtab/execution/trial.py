@@ -18,6 +18,8 @@ class Plan(NamedTuple):
 
     layout: Layout
     point: Point
+    tentative: bool = False
+    """Another trial could end as the same point, so each value is confirmed until one is continuous."""
 
 
 class Job(NamedTuple):
@@ -33,13 +35,19 @@ class Job(NamedTuple):
 
 
 class Link(Protocol):
-    """A trial's way back to its study. A trial that asks for what was planned never needs `replan`."""
+    """A trial's way back to its study. A trial that asks for what was planned seldom needs `replan`.
+
+    Workers forward any method, given positional arguments that can be pickled.
+    """
 
     @property
     def study(self) -> Any: ...
 
-    def replan(self, number: int, asked: dict[str, Distribution], cells: Point) -> Plan:
-        """A plan that keeps `cells`, and has a value for the last entry of `asked`."""
+    def replan(self, number: int, asked: dict[str, Distribution], cells: Point, as_planned: bool = False) -> Plan:
+        """A plan that keeps `cells`, and has a value for the last entry of `asked`.
+
+        With `as_planned` there is one already, which a tentative plan needs confirmed.
+        """
 
     def set_attr(self, number: int, key: str, value: Any) -> None: ...
 
@@ -122,6 +130,10 @@ class Trial(Suggests):
         if not as_planned:
             check_name(name, len(self._asked))
             self._plan = self._link.replan(self.number, {**self._asked, name: distribution}, self._cells)
+        elif self._plan.tentative and isinstance(distribution.size, int):
+            self._plan = self._link.replan(self.number, {**self._asked, name: distribution}, self._cells, True)
+        elif self._plan.tentative:
+            self._plan = self._plan._replace(tentative=False)
         cell = self._cells[name] = self._plan.point[name]
         self._asked[name] = distribution
         if type(cell) is not str:

@@ -38,7 +38,15 @@ class Ending(StrEnum):
     """An uncaught exception, perhaps a bug that the user will fix. The point is tried once more."""
     INTERRUPTED = "interrupted"
     WITHDRAWN = "withdrawn"
-    """The objective's space had changed, and held no point that was new."""
+    """The objective's space was not as planned for, and held no point that was new."""
+
+
+ASK_RUN = "ask"
+
+
+def is_asked(run: str) -> bool:
+    """Whether the run's trials were opened by ``ask``, and so have no loop that watches them."""
+    return run.startswith(ASK_RUN)
 
 
 class Configured(NamedTuple):
@@ -78,6 +86,13 @@ class Replanned(NamedTuple):
     asked: int
 
 
+class Resumed(NamedTuple):
+    """A trial runs again, with the values that it had."""
+
+    number: int
+    run: str
+
+
 class Probed(NamedTuple):
     """A call of the objective that was no trial showed these parameters."""
 
@@ -115,7 +130,7 @@ class Finished(NamedTuple):
     traceback: str | None = None
 
 
-Event = Configured | LayoutDefined | Queued | Started | Replanned | Probed | Reported | AttrSet | Finished
+Event = Configured | LayoutDefined | Queued | Started | Replanned | Resumed | Probed | Reported | AttrSet | Finished
 _KINDS = {kind.__name__: kind for kind in Event.__args__}
 
 

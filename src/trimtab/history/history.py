@@ -3,7 +3,7 @@
 import bisect
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from trimtab.history import events
 from trimtab.history.events import Ending, Event, StudyDirection, TrialState
@@ -16,6 +16,14 @@ MAX_RETRIES = 2
 _LEADERS = 200
 _STATES = {Ending.COMPLETE: TrialState.COMPLETE, Ending.PRUNED: TrialState.PRUNED}
 _ENDINGS = {ending.value: ending for ending in Ending}
+
+
+class Progress(NamedTuple):
+    """How far a running trial is known to have got."""
+
+    asked: int
+    paths_before: int
+    """How many paths were known when it was planned."""
 
 
 class History:
@@ -51,6 +59,7 @@ class History:
 
         self.running: dict[int, str] = {}
         """The run that holds each running trial."""
+        self.progress: dict[int, Progress] = {}
         self.waiting: dict[int, None] = {}
         self.to_retry: dict[int, None] = {}
         self.judged: list[int] = []
@@ -62,7 +71,8 @@ class History:
         self.visited = Visited()
 
         self._own_declared = self.declared = declared
-        self._paths: list[Path] = []
+        self.paths: list[Path] = []
+        """What each call of the objective has shown of its space."""
         self._learner = SpaceLearner(declared or Space())
 
     def __len__(self) -> int:
@@ -75,7 +85,7 @@ class History:
     @property
     def space(self) -> Space:
         """The declared space, with whatever else the objective has asked for. Learned on demand."""
-        for path in self._paths[len(self._learner) :]:
+        for path in self.paths[len(self._learner) :]:
             self._learner.observe(path)
         return self._learner.space
 
@@ -125,7 +135,7 @@ class History:
         self.direction = StudyDirection[self.settings["directions"][0].upper()]
         if "space" in event.settings:
             self.declared = self._own_declared or Space.from_json(event.settings["space"])
-            self._paths, self._learner = [], SpaceLearner(self.declared)
+            self.paths, self._learner = [], SpaceLearner(self.declared)
 
     def _layout_defined(self, event: events.LayoutDefined) -> None:
         self.known_layouts[event.key] = layout = Layout.from_json(event.distributions)
@@ -145,6 +155,7 @@ class History:
             del self.waiting[number]
         self.states[number], self.start_times[number], self.running[number] = TrialState.RUNNING, event.time, event.run
         self._set_cells(number, event.layout, event.cells)
+        self.progress[number] = Progress(0, len(self.paths))
         if event.note is not None:
             self.note = event.note
         if event.retry_of is not None:
@@ -156,10 +167,21 @@ class History:
     def _replanned(self, event: events.Replanned) -> None:
         self._set_cells(event.number, event.layout, event.cells)
         asked = Layout(list(self.known_layouts[event.layout].distributions.items())[: event.asked])
-        self._paths.append(Path(asked, event.cells[: event.asked], False, self.running[event.number]))
+        self.paths.append(Path(asked, event.cells[: event.asked], False, self.running[event.number]))
+        paths_before = self.progress[event.number].paths_before if event.asked else len(self.paths)
+        self.progress[event.number] = Progress(event.asked, paths_before)
+
+    def _resumed(self, event: events.Resumed) -> None:
+        number = event.number
+        self.states[number], self.running[number] = TrialState.RUNNING, event.run
+        self.endings[number] = self.end_times[number] = None
+        self.progress[number] = Progress(0, len(self.paths))
+        self.failures.pop(number, None)
+        self.to_retry.pop(number, None)
+        self.visited.plan(number, self.layouts[number], tuple(self.point(number).values()))
 
     def _probed(self, event: events.Probed) -> None:
-        self._paths.append(Path(self.known_layouts[event.layout], event.cells, event.whole, event.run))
+        self.paths.append(Path(self.known_layouts[event.layout], event.cells, event.whole, event.run))
 
     def _reported(self, event: events.Reported) -> None:
         self.reports.setdefault(event.number, {})[event.step] = event.value
@@ -173,9 +195,10 @@ class History:
         if event.layout is not None and event.cells is not None:
             self._set_cells(number, event.layout, event.cells)
         run, layout = self.running.pop(number), self.layouts[number]
+        del self.progress[number]
         cells = self.visited.settle(number, cut_short=event.whole is False, ending=ending)
         if event.whole is not None:
-            self._paths.append(Path(layout, cells, event.whole, run))
+            self.paths.append(Path(layout, cells, event.whole, run))
         self.states[number] = _STATES.get(ending, TrialState.FAIL)
         self.endings[number], self.values[number], self.end_times[number] = ending, event.values, event.time
         if event.metrics:
@@ -207,6 +230,7 @@ _FOLDS: Mapping[type, Callable[[History, Any], None]] = {
     events.Queued: History._queued,
     events.Started: History._started,
     events.Replanned: History._replanned,
+    events.Resumed: History._resumed,
     events.Probed: History._probed,
     events.Reported: History._reported,
     events.AttrSet: History._attr_set,

@@ -1,134 +1,191 @@
-"""Hands out trials and takes their results: the only place where a trial's events are composed."""
+"""Hands out trials and takes their results: the only place where a running trial's events are composed."""
 
+import inspect
+import re
 import time
 from collections import Counter
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from trimtab.execution.attempt import Outcome, Restart
 from trimtab.execution.trial import Job, Plan, Used
 from trimtab.history import Ending, Event, FrozenTrial, History, TrialState
-from trimtab.history.events import AttrSet, Finished, Replanned, Reported, Started
-from trimtab.history.records import record_of, user_values
+from trimtab.history.events import AttrSet, Finished, Replanned, Reported, Resumed, Started, is_asked
+from trimtab.history.records import record_of
 from trimtab.logging import warn
-from trimtab.samplers import Sampler
-from trimtab.space import Distribution, Point, Space
+from trimtab.samplers import RandomSampler, Sampler
+from trimtab.space import Distribution, Point
 from trimtab.space.declare import nearest_hint
 from trimtab.space.layout import layout_of
+from trimtab.study import overlaps
 from trimtab.study.journal import Journal, definitions
-from trimtab.study.proposing import inherited_cells, propose
+from trimtab.study.lagging import LaggedHistory
+from trimtab.study.liveness import fail_dead_trials
+from trimtab.study.overlaps import NotYet
+from trimtab.study.planning import Planner
 
-ASK_RUN = "ask"
-"""Starts the run name of a trial that was opened by ``ask``, and so has no loop that watches it."""
 _MAX_RESTARTS = 20
+_PASSWORD = re.compile(r"(\w://[^\s/:@]{0,99}:)[^\s@]+(?=@)|(\bpassword=)[^\s&'\"]+")
+
+
+class Shift(NamedTuple):
+    """How a run with workers wants its trials handled. It never blocks: a call that must wait raises `NotYet`."""
+
+    view: LaggedHistory | None
 
 
 class Desk:
-    """Also the `Link` of trials that run in this process."""
+    """Also the `Link` of trials: directly in this thread, and through the loop from workers."""
 
     def __init__(self, study: Any, journal: Journal, sampler: Sampler) -> None:
         self.study, self.journal, self.sampler = study, journal, sampler
         self.objects: dict[str, Any] = {}
         """Choices that cannot be rebuilt from their labels, as far as this program has seen them."""
+        self.shifts: dict[str, Shift] = {}
+        self._runs: dict[int, str] = {}
+        """The run of each trial that this desk has started and not finished."""
         self._restarts: Counter[int] = Counter()
+        self._shown = overlaps.ShownValues()
 
     def record(self, number: int, deepcopy: bool = True) -> FrozenTrial:
         return record_of(self.journal.history, number, self.objects, deepcopy)
 
-    def begin(self, run: str) -> Job | None:
-        """Starts a queued trial, a retry or a new point, in that order. None if the space is exhausted."""
-        job, repeats = None, False
+    def begin(self, run: str, total: int | None = None) -> Job | None:
+        """Starts a queued trial, a retry or a new point, in that order.
 
-        def compose(history: History) -> list[Event]:
+        None if no point is free for now, or if `total` trials are finished or under way.
+        """
+        job, repeats = None, False
+        view = self._view(run)
+
+        def compose(stored: History) -> list[Event]:
             nonlocal job, repeats
-            number = next(iter(history.waiting), len(history))
-            retry_of = None if history.waiting else next(iter(history.to_retry), None)
-            plan, note, is_new = self._plan(history, history.space, number, retry_of, {})
-            repeats = not (is_new or history.waiting or retry_of is not None) and history.space.is_certain
-            if repeats and not run.startswith(ASK_RUN):
+            job, history = None, stored if view is None else view.catch_up()
+            if total is not None and len(history.judged) + len(overlaps.other_trials(history, None)) >= total:
                 return []
-            job = self._job(history, number, retry_of, time.time(), plan)
+            number = next(iter(history.waiting), len(history))
+            retry_of = None if history.waiting else next((n for n in history.to_retry if n in stored.to_retry), None)
+            planner = Planner(self.sampler, history, self.objects, number, retry_of)
+            if planner.is_free and view is None and not is_asked(run) and overlaps.is_crowded(history):
+                return []
+            plan, is_new, note = planner.choose(history.space, {})
+            repeats = not is_new and planner.is_free and history.space.is_certain
+            if repeats and not is_asked(run):
+                return []
+            job = planner.job(time.time(), self._marked(plan, planner, run))
             started = Started(number, job.start_time, run, plan.layout.key, tuple(plan.point.values()), note, retry_of)
             inherited = [] if retry_of is None else [AttrSet(number, *item) for item in job.user_attrs.items()]
-            return [*definitions(history, [plan.layout]), started, *inherited]
+            return [*definitions(stored, [plan.layout]), started, *inherited]
 
         self.journal.write(compose)
-        if job is not None and repeats:
-            warn(f"Every point of the space has been tried, so trial {job.number} repeats one.")
+        if job is not None:
+            self._runs[job.number] = run
+            if repeats:
+                warn(f"Every point of the space has been tried, so trial {job.number} repeats one.")
         return job
 
-    def _given(self, history: History, number: int, retry_of: int | None) -> dict[str, Any]:
-        labels = history.queued.get(number if retry_of is None else retry_of)
-        return user_values(labels, self.objects) if labels else {}
+    def _view(self, run: str) -> LaggedHistory | None:
+        return self.shifts[run].view if run in self.shifts else None
 
-    def _job(self, history: History, number: int, retry_of: int | None, start_time: float, plan: Plan) -> Job:
-        source = number if retry_of is None else retry_of
-        attrs = history.trial_attrs.get(source, {}) if source in history.queued else {}
-        return Job(number, history.settings["seed"], start_time, plan, self._given(history, number, retry_of), attrs)
+    def _must_differ(self, planner: Planner, run: str) -> bool:
+        return planner.is_free and not is_asked(run) and not planner.history.settings["allow_repeats"]
 
-    def _plan(
-        self, history: History, space: Space, number: int, retry_of: int | None, in_use: Point
-    ) -> tuple[Plan, Any, bool]:
-        fixed = in_use
-        if retry_of is not None or number in history.queued:
-            retried = {} if retry_of is None else history.point(retry_of)
-            fixed = inherited_cells(space, self._given(history, number, retry_of), retried | in_use) | in_use
-        (point, note), is_new = propose(self.sampler, space, history, number, fixed)
-        layout = space.layout(point)
-        if tuple(point) != layout.names:
-            if point.keys() != layout.distributions.keys():
-                raise ValueError(f"The sampler proposed {list(point)}, but the parameters are {list(layout.names)}")
-            point = {name: point[name] for name in layout.names}
-        return Plan(layout, point), note, is_new
+    def _marked(self, plan: Plan, planner: Planner, run: str) -> Plan:
+        history = planner.history
+        has_company = run in self.shifts or (history.running and overlaps.other_trials(history, planner.number))
+        if has_company and not history.declared and self._must_differ(planner, run):
+            is_unproven = self._shown.lacks_any(history, plan.layout, plan.point)
+            return plan._replace(tentative=is_unproven or overlaps.is_enclosed(history, planner.number, plan))
+        return plan
 
-    def replan(self, number: int, asked: dict[str, Distribution], cells: Point) -> Plan:
-        """Samples the rest of a trial again, on the smaller space that its calls so far leave."""
-        plans: list[Plan] = []
-        doomed = False
+    def replan(self, number: int, asked: dict[str, Distribution], cells: Point, as_planned: bool = False) -> Plan:
+        while True:
+            try:
+                return self._replan(number, asked, cells, as_planned)
+            except NotYet:
+                if self._runs.get(number) in self.shifts:
+                    raise
+            position = self.journal.position
+            while self.journal.position == position:
+                time.sleep(0.02)
+                fail_dead_trials(self.journal)
 
-        def compose(history: History) -> list[Event]:
-            nonlocal doomed
-            _require_running(history, number)
-            space, old = history.space.narrowed_to(asked), history.point(number)
-            plan, _, is_new = self._plan(history, space, number, history.retry_of.get(number), cells)
-            if not is_new and cells.items() <= old.items() and not space.misfits(old):  # only its own plan is left
-                plan, is_new = Plan(space.layout(old), {name: old[name] for name in space if name in old}), True
-            doomed = not is_new and self._may_restart(history, number)
-            plans.append(plan)
-            return _replanned(history, number, plan, len(asked))
+    def _replan(self, number: int, asked: dict[str, Distribution], cells: Point, as_planned: bool) -> Plan:
+        plan, doomed = None, False
 
-        self.journal.write(compose)
+        def compose(stored: History) -> list[Event]:
+            nonlocal plan, doomed
+            plan, doomed = self._next_plan(stored, number, asked, cells, as_planned)
+            return _replanned(stored, number, plan, len(asked))
+
+        self._write_for(number, compose)
         if doomed:
             raise Restart(self._start_again(number))
-        return plans[0]
+        assert plan is not None
+        return plan
 
-    def _may_restart(self, history: History, number: int) -> bool:
-        """Not before some trial has shown the whole space, nor where the user chose the values."""
-        return (
-            bool(history.judged)
-            and not history.running[number].startswith(ASK_RUN)
-            and number not in history.queued
-            and number not in history.retry_of
-            and history.space.is_certain
-            and self._restarts[number] < _MAX_RESTARTS
-        )
+    def _next_plan(
+        self, stored: History, number: int, asked: dict[str, Distribution], cells: Point, as_planned: bool
+    ) -> tuple[Plan, bool]:
+        """Also says whether the values so far can only lead to a repeat, so that the trial should start again."""
+        run = stored.running[number]
+        view, is_discrete = self._view(run), overlaps.are_discrete(asked)
+        if view is not None and number != view.opening:  # what needs no other trial need not wait for its turn
+            planner = Planner(self.sampler, stored, self.objects, number, stored.retry_of.get(number))
+            if not as_planned and (not is_discrete or stored.settings["allow_repeats"]):
+                return planner.adapt(asked, cells).plan, False
+            if as_planned and not view.is_contested(stored, number, asked):
+                return planner.keep(asked).plan, False
+
+        planner = self._planner(stored, number)
+        history = planner.history
+        plan, is_new, _ = planner.keep(asked) if as_planned else planner.choose_rest(asked, cells)
+        if not self._must_differ(planner, run):
+            return plan, False
+        others = overlaps.other_trials(history, number)
+        if is_discrete and (others or as_planned):
+            values = {name: plan.point[name] for name in asked}
+            is_occupied = view is None and overlaps.is_occupied(history, number, values)
+            if is_occupied and (is_new or history.visited.first_new(history.space, {}) is None):
+                raise NotYet
+            is_new = is_new and not overlaps.is_taken(history, number, values)
+            is_new = is_new and not (view is not None and view.is_claimed(number, values))
+            plan = plan if as_planned else self._marked(plan, planner, run)
+        # By itself, a trial is not restarted before some trial has shown the whole space.
+        may_restart = bool(history.judged or others) and self._restarts[number] < _MAX_RESTARTS
+        return plan, not is_new and may_restart and history.space.is_certain
+
+    def _planner(self, stored: History, number: int) -> Planner:
+        sampler, history, view = self.sampler, stored, self._view(stored.running[number])
+        if view is not None:
+            if not view.has_turn(number):
+                raise NotYet
+            view.catch_up()
+            history = view.reveal(number)
+            if number != view.opening:  # by now the view holds results that are too recent for this trial
+                sampler = RandomSampler()
+        return Planner(sampler, history, self.objects, number, history.retry_of.get(number))
 
     def _start_again(self, number: int) -> Job | None:
         self._restarts[number] += 1
         job = None
 
-        def compose(history: History) -> list[Event]:
+        def compose(stored: History) -> list[Event]:
             nonlocal job
-            plan, _, is_new = self._plan(history, history.space, number, None, {})
-            if not is_new:
+            job, planner = None, self._planner(stored, number)
+            plan, is_new, _ = planner.choose(planner.history.space, {})
+            # The choice does not vary in a deterministic run, so a second restart would lead to a third.
+            if not is_new or (planner.history is not stored and self._restarts[number] > 1):
                 return []
-            job = self._job(history, number, None, history.start_times[number] or 0.0, plan)
-            return _replanned(history, number, plan, 0)
+            job = planner.job(stored.start_times[number] or 0.0, self._marked(plan, planner, stored.running[number]))
+            return _replanned(stored, number, plan, 0)
 
-        self.journal.write(compose)
+        self._write_for(number, compose)
         return job
 
     def set_attr(self, number: int | None, key: str, value: Any) -> None:
-        self._write_for_running(number, self.attr_event(number, key, value))
+        events: list[Event] = [self.attr_event(number, key, value)]
+        self.journal.write(lambda _: events) if number is None else self._write_for(number, lambda _: events)
 
     def attr_event(self, number: int | None, key: str, value: Any) -> AttrSet:
         if not isinstance(key, str):
@@ -139,22 +196,40 @@ class Desk:
             raise TypeError(f"Attribute {key!r} cannot be kept in {self.journal.storage}: {error}") from None
 
     def report(self, number: int, step: int, value: float) -> None:
-        self._write_for_running(number, Reported(number, step, value))
+        self._write_for(number, lambda _: [Reported(number, step, value)])
 
-    def _write_for_running(self, number: int | None, event: Event) -> None:
-        def compose(history: History) -> list[Event]:
-            if number is not None:
-                _require_running(history, number)
-            return [event]
+    def study_member(self, name: str) -> tuple[bool, Any]:
+        """For a worker's proxy: whether that is a method of the study and, if not, its value."""
+        if name in ("optimize", "ask"):
+            raise RuntimeError(f"study.{name} cannot be called in a worker process")
+        member = getattr(self.study, name)
+        return (True, None) if inspect.ismethod(member) else (False, member)
 
-        self.journal.write(compose)
+    def call_study(self, name: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        return getattr(self.study, name)(*arguments, **keywords)
+
+    def _write_for(self, number: int, compose: Callable[[History], list[Event]]) -> History:
+        """Writes for a running trial. One that another program took for dead is first brought back."""
+        was_dead = False
+
+        def checked(history: History) -> list[Event]:
+            nonlocal was_dead
+            was_dead = number in self._runs and history.endings[number] is Ending.INTERRUPTED
+            if was_dead:
+                return [Resumed(number, self._runs[number])]
+            _require_running(history, number)
+            return compose(history)
+
+        history = self.journal.write(checked)
+        return self._write_for(number, compose) if was_dead else history
 
     def finish(self, number: int, outcome: Outcome) -> History:
         """Stores how a trial ended. It is on disk when this returns."""
         verdict, used, whole, _ = outcome
+        if verdict.reason is not None:
+            verdict = verdict._replace(reason=_masked(verdict.reason), traceback=_masked(verdict.traceback))
 
         def compose(history: History) -> list[Event]:
-            _require_running(history, number)
             ending, values = verdict.ending, verdict.values
             if ending is Ending.ERROR and Ending.ERROR in (history.endings[n] for n in history.attempts(number)):
                 ending = Ending.BAD
@@ -168,7 +243,8 @@ class Desk:
             layout = layout_of(used.distributions)
             return [*definitions(history, [layout]), finished._replace(layout=layout.key, cells=used.cells)]
 
-        history = self.journal.write(compose)
+        history = self._write_for(number, compose)
+        self._runs.pop(number, None)
         if used is not None:
             self._note_use(history, number, used, whole)
         return history
@@ -181,6 +257,11 @@ class Desk:
             if name not in used.distributions:
                 hint = "" if name in history.space else nearest_hint(name, history.space)
                 warn(f"Trial {number} was queued with a value for {name!r}, but never asked for it.{hint}")
+
+
+def _masked(text: str | None) -> str | None:
+    """A traceback may quote a line of code that holds a database's URL."""
+    return text and _PASSWORD.sub(r"\1\2***", text)
 
 
 def _replanned(history: History, number: int, plan: Plan, asked: int) -> list[Event]:

@@ -20,14 +20,14 @@ class Journal:
 
     def _reset(self) -> None:
         self.history = History(self.declared)
-        self._position = 0
+        self.position = 0
 
     def read(self) -> History:
         """The history, with whatever other programs have added."""
         with self.lock:
-            for page in self.storage.read(self.study_id, self._position):
+            for page in self.storage.read(self.study_id, self.position):
                 self._fold(page)
-            if not self._position:
+            if not self.position:
                 raise damaged(self.storage, "the study has no events")
             return self.history
 
@@ -39,14 +39,14 @@ class Journal:
             return compose(self.history)
 
         with self.lock:
-            self._fold(self.storage.append(self.study_id, self._position, catch_up_and_compose))
+            self._fold(self.storage.append(self.study_id, self.position, catch_up_and_compose))
             return self.history
 
     def _fold(self, events: list[Event]) -> None:
         try:
             for event in events:
                 self.history.fold(event)
-            self._position += len(events)
+            self.position += len(events)
         except BaseException as error:  # Ctrl-C halfway through an event: start again from the log
             self._reset()
             if isinstance(error, LookupError | TypeError | ValueError | AttributeError):

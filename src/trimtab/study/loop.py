@@ -1,97 +1,252 @@
-"""The loop behind `Study.optimize`."""
+"""The loop behind `Study.optimize`: the same for every back end."""
 
 import contextlib
 import gc
+import math
 import secrets
 import threading
 import time
+from collections import Counter, deque
 
-from trimtab.exceptions import StorageError
-from trimtab.execution.attempt import Outcome, Task
-from trimtab.execution.results import Verdict
+from trimtab.exceptions import StorageError, StudyNotFoundError
+from trimtab.execution.attempt import Outcome, Restart, Task, interruption
+from trimtab.execution.base import Answer, Broken, Call, Done, Executor
 from trimtab.execution.trial import Job
-from trimtab.history import Ending
-from trimtab.logging import logger
-from trimtab.study.desk import Desk
+from trimtab.history import Ending, History
+from trimtab.logging import logger, printable
+from trimtab.study.budget import Budget
+from trimtab.study.desk import Desk, Shift
+from trimtab.study.lagging import LaggedHistory
+from trimtab.study.liveness import Heartbeat, fail_dead_trials
 from trimtab.study.options import Options
+from trimtab.study.overlaps import NotYet, other_trials
 from trimtab.study.probing import objective_has_changed
 from trimtab.study.progress import Progress
 
 _MAX_PROBE_ROUNDS = 100
+_TICK_SECONDS = 0.1
+_SECONDS_BETWEEN_LOOKS = 0.5
 
 
 class Run:
-    """One call of `optimize`."""
+    """One call of `optimize`. It starts trials, answers their calls, and stores their results."""
 
     def __init__(self, desk: Desk, task: Task, options: Options) -> None:
-        self._desk, self._task, self._options = desk, task, options
-        self._name = secrets.token_hex(4)
+        self._desk, self._journal, self._task, self._options = desk, desk.journal, task, options
+        self._name = secrets.token_hex(8)
         self._first_number = len(desk.journal.read())
-        self._began = time.monotonic()
-        self._counted = 0
+        self._budget = Budget(options)
+        self._view: LaggedHistory | None = None
+        self._under_way: dict[int, Outcome | None] = {}
+        """Trials that are started and not yet concluded, with the outcome of those that are stored."""
+        self._backlog: deque[Job] = deque()
+        self._put_off: dict[int, tuple[Call, int]] = {}
+        """Calls that cannot be answered yet, with the log's position when that was so."""
+        self._error: BaseException | None = None
+        self._looked_at = time.monotonic()
+        self._probe_rounds = 0
+        self._found_no_point = False
         self.thread = threading.get_ident()
         self.stopped = False
 
+    @property
+    def _history(self) -> History:
+        return self._journal.history if self._view is None else self._view.history
+
     def go(self) -> None:
-        progress = Progress(self._desk, self._trials_left(), self._options.timeout, self._options.show_progress_bar)
+        options = self._options
+        left = self._budget.trials_left(self._history)
+        with contextlib.ExitStack() as stack:
+            self._heartbeat = stack.enter_context(Heartbeat(self._journal, self._name))
+            fail_dead_trials(self._journal, tidy=True)
+            if not left:
+                return
+            if options.deterministic:
+                self._view = LaggedHistory(self._journal, self._name, int(options.placement.workers))
+            if options.placement.backend is not None:
+                self._desk.shifts[self._name] = Shift(self._view)
+                stack.callback(self._desk.shifts.pop, self._name)
+            total = None if left == math.inf else int(left)
+            self._progress = Progress(self._desk, total, options.timeout, options.show_progress_bar)
+            stack.callback(self._progress.close)
+            executor = options.placement.open(self._task, self._desk, left)
+            try:
+                self._coordinate(executor)
+            except BaseException as error:
+                self._abandon(executor.close(hurry=True), error)
+                raise
+            executor.close(hurry=False)
+        if self._error is not None:
+            raise self._error
+        if self._budget.is_hopeless(self._journal.history):
+            self._tell_hopeless()
+
+    def _coordinate(self, executor: Executor) -> None:
+        while self._start_trials(executor) or self._under_way:
+            if self._put_off:
+                self._answer_put_off(executor)
+            for message in executor.poll(_TICK_SECONDS):
+                if isinstance(message, Done):
+                    self._store(message)
+                elif isinstance(message, Broken):
+                    self._wind_down(message.error)
+                else:
+                    self._answer(executor, message)
+            if time.monotonic() - self._looked_at >= _SECONDS_BETWEEN_LOOKS:
+                self._look_around()
+
+    def _look_around(self) -> None:
+        self._looked_at, self._found_no_point = time.monotonic(), False
         try:
-            while self._wants_more() and (job := self._next_job()) is not None:
-                self._conclude(job.number, self._task.attempt(job, self._desk), progress)
-        except BaseException as error:
-            self._abandon_running(error)
-            raise
-        finally:
-            progress.close()
+            fail_dead_trials(self._journal)
+        except (StorageError, StudyNotFoundError) as error:
+            self._wind_down(error)
+        if self._heartbeat.error is not None:
+            self._wind_down(self._heartbeat.error)
 
-    def _trials_left(self) -> int | None:
-        n_trials, total = self._options.n_trials, self._options.total_trials
-        left = None if n_trials is None else n_trials - self._counted
-        if total is not None:
-            missing = max(total - len(self._desk.journal.read().judged), 0)
-            left = missing if left is None else min(left, missing)
-        return left
+    def _wind_down(self, error: BaseException) -> None:
+        """The first error is raised once the running trials have finished. Ctrl-C does not wait."""
+        if not isinstance(error, Exception):
+            raise error
+        if self._error is None and any(outcome is None for outcome in self._under_way.values()):
+            logger.warning("Stopping once the running trials finish, because of %s", printable(repr(error)))
+        self._error, self.stopped = self._error or error, True
 
-    def _wants_more(self) -> bool:
-        timeout = self._options.timeout
-        timed_out = timeout is not None and time.monotonic() - self._began >= timeout
-        return not (self.stopped or timed_out or self._trials_left() == 0)
+    def _start_trials(self, executor: Executor) -> bool:
+        """False if there is nothing to wait for, other than the trials under way."""
+        if self._view is not None:
+            return self._start_in_order(executor, self._view)
+        while executor.has_room() or not self._under_way:
+            if self._is_over():
+                return False
+            if not executor.has_room() or self._found_no_point or self._budget.is_taken(self._history):
+                return True
+            if (job := self._begin()) is not None:
+                executor.submit(job)
+            else:
+                self._found_no_point = not self._look_for_more()
+        return True
 
-    def _next_job(self) -> Job | None:
-        for _ in range(_MAX_PROBE_ROUNDS):
-            if (job := self._desk.begin(self._name)) is not None:
-                return job
-            if not objective_has_changed(self._desk, self._task, self._name, self._first_number):
+    def _start_in_order(self, executor: Executor, view: LaggedHistory) -> bool:
+        """Every step waits for the view's oldest trial, never for a worker, so that timing decides nothing."""
+        while True:
+            view.catch_up()
+            if view.is_full:
+                if view.oldest in self._under_way and self._under_way[view.oldest] is None:
+                    break
+                if (number := view.release()) in self._under_way:
+                    self._conclude(number)
+                continue
+            may_start = not (self._is_over() or self._budget.is_taken(view.history))
+            if may_start and (job := self._begin()) is not None:
+                self._backlog.append(job)
+            elif not view.squeeze() and not (may_start and self._look_for_more()):
                 break
-        size = self._desk.journal.history.space.size
+        while self._backlog and executor.has_room():
+            executor.submit(self._backlog.popleft())
+        while self._backlog and self._error is not None:  # perhaps no worker is left
+            self._store(Done(self._backlog.popleft().number, interruption("The search stopped before it ran")))
+        return not self._is_over()
+
+    def _is_over(self) -> bool:
+        return self.stopped or self._budget.is_spent(self._history, len(self._under_way))
+
+    def _begin(self) -> Job | None:
+        try:
+            job = self._desk.begin(self._name, self._options.total_trials)
+        except Exception as error:
+            self._wind_down(error)
+            return None
+        if job is not None:
+            self._under_way[job.number], self._probe_rounds = None, 0
+        return job
+
+    def _look_for_more(self) -> bool:
+        """For when no trial could start. True if one now might. Stops the run if none ever will."""
+        if self._is_over() or other_trials(self._history, None):  # those may yet show more of the space
+            return False
+        self._probe_rounds += 1
+        if self._probe_rounds <= _MAX_PROBE_ROUNDS and objective_has_changed(
+            self._desk, self._task, self._name, self._first_number
+        ):
+            return True
+        size, self.stopped = self._history.space.size, True
         logger.warning(
             "Stopping: the space is exhausted, as %s been tried. Widen a range to go on, or create the study with "
             "allow_repeats=True.",
             f"all {size:,} of its points have" if isinstance(size, int) and size > 1 else "every point has",
         )
-        return None
+        return False
 
-    def _conclude(self, number: int, outcome: Outcome, progress: Progress) -> None:
+    def _answer(self, executor: Executor, call: Call) -> None:
         try:
-            history = self._desk.finish(number, outcome)
-        except KeyboardInterrupt:  # the trial's work is done, so its result is stored before leaving
-            if number in self._desk.journal.read().running:
-                self._desk.finish(number, outcome)
-            raise
-        progress.trial_ended(history, number)
-        if outcome.error is not None:
-            raise outcome.error
-        if outcome.verdict.ending is Ending.WITHDRAWN:
+            answer = Answer(getattr(self._desk, call.method)(*call.arguments))
+        except NotYet:
+            self._put_off[call.number] = call, self._journal.position
             return
-        self._counted += 1
-        if self._options.gc_after_trial:
-            gc.collect()
-        for callback in self._options.callbacks:
-            callback(self._desk.study, self._desk.record(number))
+        except (Exception, Restart) as error:
+            answer = Answer(error=error)
+        self._found_no_point &= call.method != "replan"
+        executor.reply(call.number, answer)
 
-    def _abandon_running(self, error: BaseException) -> None:
-        """An interruption between the loop's steps must not leave a trial running for ever."""
-        verdict = Verdict(Ending.INTERRUPTED, reason=f"Interrupted by {type(error).__name__}")
-        with contextlib.suppress(StorageError, KeyError):
-            for number, run in list(self._desk.journal.read().running.items()):
-                if run == self._name:
-                    self._desk.finish(number, Outcome(verdict, None, False))
+    def _answer_put_off(self, executor: Executor) -> None:
+        for number, (call, position) in sorted(self._put_off.items()):
+            if position != self._journal.position or (self._view is not None and self._view.has_turn(number)):
+                del self._put_off[number]
+                self._answer(executor, call)
+
+    def _store(self, done: Done) -> None:
+        number, outcome, objects = done
+        self._found_no_point = False
+        if objects:
+            self._desk.objects.update({label: choice for label, choice in objects.items() if choice is not None})
+        try:
+            self._desk.finish(number, outcome)
+        except Exception as error:
+            if number in self._journal.history.running:
+                params = self._desk.record(number).params
+                error.add_note(f"Not stored: trial {number} gave {outcome.verdict.values} with {params}")
+                self._wind_down(error)
+                del self._under_way[number]
+                return
+            self._wind_down(error)  # a warning that the user turned into an error
+        self._under_way[number] = outcome
+        if self._view is None or not isinstance(outcome.error, Exception | None):
+            self._conclude(number)
+
+    def _conclude(self, number: int) -> None:
+        outcome, history = self._under_way.pop(number), self._journal.history
+        assert outcome is not None
+        self._budget.count(history, number)
+        self._progress.trial_ended(history, number)
+        if outcome.error is not None:
+            if outcome.error.__traceback__ is None and outcome.verdict.traceback:
+                outcome.error.__cause__ = WorkerTraceback(f"in trial {number}\n{outcome.verdict.traceback}")
+            self._wind_down(outcome.error)
+        elif outcome.verdict.ending is not Ending.WITHDRAWN:
+            if self._options.gc_after_trial:
+                gc.collect()
+            try:
+                for callback in self._options.callbacks:
+                    callback(self._desk.study, self._desk.record(number))
+            except Exception as error:
+                self._wind_down(error)
+
+    def _abandon(self, latest: list[Done], error: BaseException) -> None:
+        """Stores the results that are in, and leaves no trial running."""
+        outcomes = {done.number: done.outcome for done in latest}
+        interrupted = interruption(f"Interrupted by {type(error).__name__}")
+        with contextlib.suppress(StorageError, StudyNotFoundError):
+            own = [number for number, run in self._journal.read().running.items() if run == self._name]
+            for number in sorted(own, key=lambda number: number not in outcomes):
+                self._desk.finish(number, outcomes.get(number, interrupted))
+
+    def _tell_hopeless(self) -> None:
+        failures = self._journal.history.failures
+        reasons = Counter(failures[number][0] for number in self._budget.failures if number in failures)
+        ((reason, count),) = reasons.most_common(1)
+        logger.error("Stopping: the first %d trials all failed, %d with: %s", reasons.total(), count, printable(reason))
+
+
+class WorkerTraceback(Exception):
+    """Shows where in a worker process an exception was raised."""

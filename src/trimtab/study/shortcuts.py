@@ -37,7 +37,7 @@ def _search(direction: str, func: Function, space: Mapping[str, Any], options: d
     for name in options.keys() - for_study - for_run:
         raise TypeError(f"{direction}() has no argument {name!r}.{nearest_hint(name, sorted(for_study | for_run))}")
     run_options = {name: value for name, value in options.items() if name in for_run}
-    checked = Options(**run_options)  # first, so that a mistake leaves no empty study that holds the name
+    checked = Options(run_options)  # first, so that a mistake leaves no empty study that holds the name
     run_options |= {"catch": checked.catch, "callbacks": checked.callbacks}  # either may have been an iterator
     study = create_study(direction=direction, space=space, **{k: v for k, v in options.items() if k in for_study})
     study.optimize(lambda trial: func(trial.params), **run_options)

@@ -12,6 +12,7 @@ from trimtab.execution.attempt import Objective, Outcome, Task
 from trimtab.execution.results import Verdict, judge
 from trimtab.execution.trial import Trial
 from trimtab.history import Ending, FrozenTrial, StudyDirection, TrialState
+from trimtab.history.events import ASK_RUN, is_asked
 from trimtab.logging import warn
 from trimtab.samplers import AutoSampler, Sampler, sampler_from_json
 from trimtab.space import Categorical, Space
@@ -19,8 +20,9 @@ from trimtab.space.labels import ObjectLabel
 from trimtab.storage import Storage
 from trimtab.study import adding
 from trimtab.study.dataframe import DEFAULT_ATTRS, trials_dataframe
-from trimtab.study.desk import ASK_RUN, Desk
+from trimtab.study.desk import Desk
 from trimtab.study.journal import Journal
+from trimtab.study.liveness import fail_dead_trials
 from trimtab.study.loop import Run
 from trimtab.study.options import Callback, Catch, Options
 from trimtab.study.settings import reconfigure, settings_from
@@ -59,12 +61,18 @@ class Study:
         func: Objective,
         n_trials: int | None = None,
         timeout: float | None = None,
-        *,
-        total_trials: int | None = None,
+        n_jobs: int | None = None,
         catch: Catch = (),
         callbacks: Iterable[Callback] | None = None,
         gc_after_trial: bool = False,
         show_progress_bar: bool | None = None,
+        *,
+        total_trials: int | None = None,
+        backend: Any = None,
+        trial_timeout: float | None = None,
+        memory_limit: int | str | None = None,
+        gpus_per_trial: float | None = None,
+        deterministic: bool = False,
     ) -> None:
         """Run trials until a limit is reached, `stop` is called or the space is exhausted.
 
@@ -72,11 +80,17 @@ class Study:
             func: Takes a `Trial`, and returns a number or a dict of named metrics.
             n_trials: Run this many more trials.
             timeout: Start no trial after this many seconds.
-            total_trials: Run until the study holds this many finished trials, interrupted ones aside.
+            n_jobs: How many trials run at once, or -1 for one a core. By default one, or a whole cluster.
             catch: Exceptions that fail a trial without ending the search.
             callbacks: Each is called with the study and a finished trial, once that is stored.
             gc_after_trial: Collect garbage after each trial.
             show_progress_bar: By default there is a bar in a terminal or notebook, and none in a file.
+            total_trials: Run until the study holds this many finished trials, interrupted ones aside.
+            backend: ``"processes"`` (the default for `n_jobs` above 1), ``"threads"``, or a Dask client.
+            trial_timeout: Kill a trial after this many seconds.
+            memory_limit: Kill a trial whose processes hold more than this, such as ``"8GB"``.
+            gpus_per_trial: Give each trial that many GPUs of its own, or a share of one.
+            deterministic: Make a parallel run repeatable: trial n sees only results up to n - `n_jobs`.
 
         >>> import trimtab as tt
         >>> study = tt.create_study(seed=0)
@@ -84,13 +98,13 @@ class Study:
         >>> study.best_params
         {'x': 7}
         """
-        options = Options(**{name: value for name, value in locals().items() if name not in ("self", "func")})
+        options = Options(locals())
         if not callable(func):
             raise TypeError(f"The objective must be a function, not {func!r}")
         if any(run.thread == threading.get_ident() for run in self._runs):
             raise RuntimeError("optimize cannot be called from the same study's objective or callbacks")
         history = self._journal.read()
-        task = Task(func, self._prepare(), history.direction, history.settings["metric"], options.catch)
+        task = Task(func, self._prepare(), history.direction, history.settings["metric"], options.catch, gc_after_trial)
         run = Run(self._desk, task, options)
         self._runs.append(run)
         try:
@@ -131,6 +145,7 @@ class Study:
         On an exhausted space this warns, and repeats a point.
         """
         spaces = self._prepare(), Space(fixed_distributions) if fixed_distributions else None
+        fail_dead_trials(self._journal)
         job = self._desk.begin(self._ask_run)
         assert job is not None
         trial = self._open[job.number] = Trial(job, self._desk)
@@ -149,7 +164,7 @@ class Study:
             number, history = int(number), self._journal.read()
             if isinstance(trial, Trial) and history.start_times[number : number + 1] != [trial._job.start_time]:
                 raise ValueError(f"Trial {number} belongs to another study, {trial.study!r}")
-            if not history.running.get(number, ASK_RUN).startswith(ASK_RUN):
+            if not is_asked(history.running.get(number, ASK_RUN)):
                 raise ValueError(f"Trial {number} is run by optimize, so its objective returns the result")
             if skip_if_finished and 0 <= number < len(history) and history.states[number].is_finished():
                 return self._desk.record(number)

@@ -1,0 +1,52 @@
+"""Says whether a run may start another trial."""
+
+import math
+import time
+
+from trimtab.history import Ending, History
+from trimtab.study.options import Options
+from trimtab.study.overlaps import other_trials
+
+FAILURES_AT_THE_START = 20
+
+
+class Budget:
+    """A run ends at the first limit that it reaches."""
+
+    def __init__(self, options: Options) -> None:
+        self._n_trials = math.inf if options.n_trials is None else options.n_trials
+        self._total = math.inf if options.total_trials is None else options.total_trials
+        self._deadline = math.inf if options.timeout is None else time.monotonic() + options.timeout
+        self._counted = 0
+        self.failures: list[int] = []
+        """This run's failed trials, for as long as the study has no other kind."""
+        self._has_succeeded = False
+
+    def trials_left(self, history: History) -> float:
+        return max(min(self._n_trials - self._counted, self._total - len(history.judged)), 0)
+
+    def count(self, history: History, number: int) -> None:
+        ending = history.endings[number]
+        self._counted += ending not in (Ending.INTERRUPTED, Ending.WITHDRAWN)
+        if not self._has_succeeded and ending is not Ending.WITHDRAWN:
+            self.failures.append(number)
+
+    def is_hopeless(self, history: History) -> bool:
+        """Whether the first trials have all failed. After a fix, a resumed study gets as many again."""
+        if self._has_succeeded or len(self.failures) < FAILURES_AT_THE_START:
+            return False
+        self._has_succeeded = any(history.endings[number] is not Ending.BAD for number in history.judged)
+        return not self._has_succeeded
+
+    def is_spent(self, history: History, under_way: int) -> bool:
+        """That can change again if a trial under way is interrupted, or is the first to succeed."""
+        return (
+            self._counted + under_way >= self._n_trials
+            or len(history.judged) >= self._total
+            or time.monotonic() >= self._deadline
+            or self.is_hopeless(history)
+        )
+
+    def is_taken(self, history: History) -> bool:
+        """Whether the trials that are running, here or in other programs, will make up the total."""
+        return self._total < math.inf and len(history.judged) + len(other_trials(history, None)) >= self._total
