@@ -53,7 +53,7 @@ def test_ask_and_tell_run_each_point_once(seed):
 
 
 @pytest.mark.parametrize("edit", EDITS)
-@pytest.mark.parametrize("seed", [*range(12), 65, 69, 100, 105])
+@pytest.mark.parametrize("seed", [*range(12), 65, 69, 100, 105, 331])
 def test_after_an_edit_the_rest_of_the_new_space_is_run(seed, edit):
     before, reopen = random_program(seed), opener(seed)
     reopen().optimize(objective_of(before), random.Random(seed).choice([3, len(points_of(before)) // 2, 200]))

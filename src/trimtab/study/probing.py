@@ -43,7 +43,7 @@ class _Probe(Trial):
 
 
 def objective_has_changed(desk: Desk, task: Task, run: str, since: int) -> bool:
-    """Probes each branch that no trial from number `since` on has taken, and logs the first change found."""
+    """Probes each branch that a trial before number `since` took, and logs the first change found."""
     history = desk.journal.read()
     if task.declared and len(history.space) == len(task.declared):
         return False
@@ -78,13 +78,12 @@ def _replay(task: Task, probe: _Probe) -> bool:
 
 def _branches_to_probe(history: History, space: Space, since: int) -> list[Point]:
     parents = {parent for _, parameter in space.steps for parent in parameter.parents}
-    branches: dict[tuple[Any, ...], Point | None] = {}
-    for number in history.judged:
+    branches: dict[tuple[Any, ...], Point] = {}
+    for number in filter(since.__gt__, history.judged):
         point = history.point(number)
         misfits = space.misfits(point)
         if not misfits or (history.endings[number] is not Ending.COMPLETE and point.keys().isdisjoint(misfits)):
-            branch = (history.layouts[number].key, *map(point.get, parents))
-            branches[branch] = None if number >= since or branches.get(branch, point) is None else point
+            branches[history.layouts[number].key, *map(point.get, parents)] = point
     points = [point for point in branches.values() if point]
     # Where no trial lies in the space, its first point still shows whether the first ranges have changed.
     return points if branches or len(history) > since else [space.point_at([0.0] * len(space), {})]
