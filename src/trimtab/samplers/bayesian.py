@@ -1,58 +1,73 @@
-"""One step of Bayesian optimisation."""
+"""One step of Bayesian optimisation: fit a surrogate to a window of trials, and maximise an acquisition."""
 
 import numpy as np
+from scipy.special import log_ndtr
 from threadpoolctl import ThreadpoolController
 
-from trimtab.numerics import gp
+from trimtab.history import History
 from trimtab.numerics.acquisition import log_expected_improvement
-from trimtab.samplers.base import Proposal
+from trimtab.numerics.maximiser import Region, ranked_candidates
+from trimtab.numerics.warping import warp
+from trimtab.samplers import window as windows
+from trimtab.samplers.base import Context, Proposal
+from trimtab.samplers.gp_surrogate import GaussianProcesses
+from trimtab.space import Space
 from trimtab.space.encoding import Encoding, Features
 
-_threads = ThreadpoolController()
+_WARPS = (0.7, 8.0), (0.3, 1.0)
+_MARGIN = 0.1
+_ANCHORS = 5
+_MOST_CANDIDATES_TRIED = 300
+_libraries = ThreadpoolController()
 
 
-def propose(space, history, context):
-    with _threads.limit(limits=1, user_api="blas"):
-        return _propose(space, history, context)
+def propose(space: Space, history: History, context: Context) -> Proposal:
+    # Threads slow matrices this small down, and their number would change the rounding.
+    with _libraries.limit(limits=1, user_api="blas"):
+        return _propose(Encoding(space), history, context)
 
 
-def encode(encoding, history, numbers):
-    rows = np.empty((len(numbers), len(encoding.names)))
-    for column, (name, sole) in enumerate(zip(encoding.names, encoding.distributions)):
-        own = [history.layouts[n].distributions.get(name) for n in numbers] if sole is None else ()
-        rows[:, column] = encoding.column(name, history.cells(name, numbers), own)
-    return np.clip(rows, -1.0, 2.0)
+def _propose(encoding: Encoding, history: History, context: Context) -> Proposal:
+    rng, trials, dimensions = context.rng, len(history.judged), len(encoding.names)
+    window = windows.choose(encoding, history, context)
+    losses = np.array([history.losses[number] for number in window.numbers])
+    failed = losses == np.inf
+    pending = windows.pending_rows(encoding, history, context.number)
+    features = Features(encoding, np.vstack([window.rows, pending]), window.low, window.high)
+    if not len(features.groups) or not np.isfinite(losses).any():
+        return Proposal(encoding.point(rng.random(dimensions), context.fixed))
+    x = features(window.rows)
+    losses = np.where(np.isnan(losses), losses[np.isfinite(losses)].max(), losses)[~failed]
+    turn = context.number % len(_WARPS)
+    surrogate = GaussianProcesses(features, history.note, trials)
+    model = surrogate.fit(f"{window.name}{turn}", x[~failed], warp(losses, *_WARPS[turn]))
+    rows = window.rows[~failed]
+    order = np.argsort(model.fitted + 100.0 * ~windows.is_inside(rows))
+    best = model.fitted[order[0]]
+    risk = None
+    if failed.any():
+        risk = surrogate.fit(f"{window.name} risk", x, np.where(failed, 1.0, -1.0), forgiving=False)
+    if failed.any() or len(pending):
+        unknown = np.vstack([x[failed], features(pending)])
+        model = model.supposing(unknown, np.maximum(model.predict(unknown)[0], best))
+    target = best - (0.0 if window.name == "near" else _MARGIN)
 
+    def score(units: np.ndarray) -> np.ndarray:
+        at = features(encoding.legalise(units))
+        gain = log_expected_improvement(*model.predict(at), target)
+        if risk is not None:
+            mean, std = risk.predict(at)
+            gain += 3.0 * log_ndtr(-(mean + 0.3) / std)
+        return gain
 
-def _propose(space, history, context):
-    rng, encoding = context.rng, Encoding(space)
-    d = len(encoding.names)
-    numbers = history.judged[-150:]
-    losses = np.array([history.losses[n] for n in numbers])
-    if len(numbers) < 4 or not np.isfinite(losses).any():
-        return Proposal(encoding.point(np.full(d, 0.5) if not context.number else rng.random(d), context.fixed))
-    rows = encode(encoding, history, numbers)
-    features = Features(encoding, rows)
-    x = features(rows)
-    y = np.where(np.isfinite(losses), losses, losses[np.isfinite(losses)].max())
-    if context.number % 2:
-        y = np.log1p((y - y.min()) / (np.quantile(y, 0.3) - y.min() + 1e-12))
-    y = (y - y.mean()) / (y.std() or 1)
-    g = len(features.group_names)
-    prior = gp.Prior(
-        np.array([*np.log(np.where(features.group_is_choice, 1.5, 0.25 * g**0.5)), 0, -5]), np.array([1.0] * g + [1, 2])
-    )
-    theta, _ = gp.fit(prior.mean, x, features.groups, y, prior, 10)
-    model = gp.Posterior(theta, x, features.groups, y)
     pinned = encoding.partial_row(context.fixed)
-    top = np.clip(np.nan_to_num(rows[np.argsort(y)[:5]], nan=0.5), 0, 1)
-    c = np.vstack(
-        [rng.random((128, d)), np.clip(top[rng.integers(len(top), size=256)] + 0.1 * rng.normal(size=(256, d)), 0, 1)]
-    )
-    c = np.where(np.isnan(pinned), c, pinned)
-    score = log_expected_improvement(*model.predict(features(encoding.legalise(c))), model.fitted.min())
-    for i in np.argsort(-score):
-        point = encoding.point(c[i], context.fixed)
+    free, pinned = np.isnan(pinned), np.clip(pinned, 0.0, 1.0)
+    low, high = np.where(free, window.low, pinned), np.where(free, window.high, pinned)
+    region = Region(low, high, encoding.sizes, encoding.is_choice)
+    anchors = region.clip(np.nan_to_num(rows[order[:_ANCHORS]], nan=0.5))
+    candidates = ranked_candidates(score, region, anchors, rng, 128 if trials <= 100 else 64, 3 * (dimensions > 12))
+    for units in candidates[:_MOST_CANDIDATES_TRIED]:
+        point = encoding.point(units, context.fixed)
         if context.is_new(point):
             break
-    return Proposal(point)
+    return Proposal(point, surrogate.note)

@@ -81,17 +81,18 @@ def _may_be_inactive(parameter: Parameter) -> bool:
 class Features:
     """Encoded rows as coordinates in which distance makes sense.
 
-    An inactive number lies at the centre. A choice gets one coordinate for each value in `seen` and one
+    Numbers run from -0.5 to 0.5 across the box from `low` to `high`, and an inactive one is 0. A choice gets one coordinate for each value in `seen` and one
     for all the others, so that 1,000 choices cost no more than there are trials. Numeric choices get
     their rank as well. The coordinates in a group share a length scale.
     """
 
-    def __init__(self, encoding: Encoding, seen: np.ndarray) -> None:
+    def __init__(self, encoding: Encoding, seen: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
         varied = encoding.sizes > 1
         self._numbers = np.flatnonzero(varied & ~encoding.is_choice)
+        self.numbers = len(self._numbers)
+        self._centre, self._width = (low + high)[self._numbers] / 2, (high - low)[self._numbers]
         self._choices: list[tuple[int, np.ndarray]] = []
         self.group_names = [encoding.names[column] for column in self._numbers]
-        self.group_columns = self._numbers.tolist()
         is_choice = [False] * len(self._numbers)
         groups = list(range(len(self._numbers)))
         for column in np.flatnonzero(varied & encoding.is_choice).tolist():
@@ -105,20 +106,18 @@ class Features:
             table[present, np.arange(len(present))] = 0.5**0.5
             groups += [len(is_choice)] * table.shape[1]
             self.group_names.append(encoding.names[column])
-            self.group_columns.append(column)
             is_choice.append(True)
             if (ranks := _ranks(distribution)) is not None:
-                table = np.column_stack([0.5 * table, [*ranks, 0.5, 0.5]])
+                table = np.column_stack([0.5 * table, [*ranks, 0.0, 0.0]])
                 groups.append(len(is_choice))
                 self.group_names.append(f"{encoding.names[column]} (rank)")
-                self.group_columns.append(column)
                 is_choice.append(False)
             self._choices.append((column, table))
         self.groups, self.group_is_choice = np.array(groups, dtype=np.intp), np.array(is_choice, dtype=bool)
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        numbers = rows[:, self._numbers]
-        numbers[np.isnan(numbers)] = 0.5
+        numbers = (rows[:, self._numbers] - self._centre) / self._width
+        numbers[np.isnan(numbers)] = 0.0
         if not self._choices:
             return numbers
         return np.hstack(
@@ -135,4 +134,4 @@ def _codes(units: np.ndarray, size: int) -> np.ndarray:
 def _ranks(distribution: Categorical) -> np.ndarray | None:
     if distribution.size < 3 or not all(map(is_number, distribution.choices)):
         return None
-    return (np.argsort(np.argsort(as_floats(distribution.labels))) + 0.5) / distribution.size
+    return (np.argsort(np.argsort(as_floats(distribution.labels))) + 0.5) / distribution.size - 0.5

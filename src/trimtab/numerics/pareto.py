@@ -1,0 +1,72 @@
+"""Tools for several objectives. Each row of `losses` is one result, and lower is better in every column."""
+
+import numpy as np
+
+
+def is_on_front(losses: np.ndarray) -> np.ndarray:
+    """Which rows no other row dominates. Equal rows do not dominate each other."""
+    on_front = np.zeros(len(losses), dtype=bool)
+    left = np.lexsort(losses.T[::-1])
+    while len(left):  # the lexically first row that is left cannot be dominated
+        rest = losses[left]
+        on_front[left[(rest == rest[0]).all(axis=1)]] = True
+        left = left[(rest < rest[0]).any(axis=1)]
+    return on_front
+
+
+def front_ranks(losses: np.ndarray) -> np.ndarray:
+    """0 for the front, 1 for the front of the rest, and so on. Quadratic in the number of rows."""
+    no_worse = np.ones((len(losses), len(losses)), dtype=bool)
+    for column in losses.T:
+        no_worse &= column[:, None] <= column
+    dominates = no_worse & ~no_worse.T
+    above, ranks = dominates.sum(axis=0), np.full(len(losses), -1)
+    while (front := (above == 0) & (ranks < 0)).any():
+        ranks[front] = ranks.max() + 1
+        above -= dominates[front].sum(axis=0)
+    return ranks
+
+
+def crowding_distances(losses: np.ndarray) -> np.ndarray:
+    """How much room each row of one front has between its neighbours: infinite at the ends."""
+    distances = np.zeros(len(losses))
+    for column in np.clip(losses, -1e300, 1e300).T:
+        order = np.argsort(column, kind="stable")
+        if len(order) and (width := column[order[-1]] - column[order[0]]) > 0:
+            distances[order[1:-1]] += (column[order[2:]] - column[order[:-2]]) / width
+            distances[order[[0, -1]]] = np.inf
+    return distances
+
+
+def best_first(losses: np.ndarray, violations: np.ndarray) -> np.ndarray:
+    """Row indices: feasible rows by front and then by room, and the others by how far they miss."""
+    ranks, room = np.zeros(len(losses), dtype=int), np.zeros(len(losses))
+    feasible = violations <= 0
+    if losses.shape[1] == 1:
+        return np.lexsort((losses[:, 0], violations))
+    ranks[feasible] = front_ranks(losses[feasible])
+    for rank in np.unique(ranks[feasible]):
+        members = feasible & (ranks == rank)
+        room[members] = crowding_distances(losses[members])
+    return np.lexsort((-room, ranks, violations))
+
+
+def hypervolume(losses: np.ndarray, reference: np.ndarray) -> float:
+    """The volume that the rows dominate, up to `reference`."""
+    losses = losses[(losses < reference).all(axis=1)]
+    if not len(losses):
+        return 0.0
+    if losses.shape[1] == 1:
+        return float(reference[0] - losses.min())
+    if losses.shape[1] == 2:
+        first, second = losses[np.argsort(losses[:, 0])].T
+        return float(np.diff(first, append=reference[0]) @ (reference[1] - np.minimum.accumulate(second)))
+    front = np.unique(losses[is_on_front(losses)], axis=0)
+    # Each row adds its own box, less the part that earlier rows cover; they are no worse in the first column.
+    return float(
+        sum(
+            (reference[0] - row[0])
+            * (np.prod(reference[1:] - row[1:]) - hypervolume(np.maximum(front[:index, 1:], row[1:]), reference[1:]))
+            for index, row in enumerate(front)
+        )
+    )

@@ -1,0 +1,38 @@
+"""Gaussian processes whose fitted hyperparameters carry over from trial to trial, in the sampler's note."""
+
+import zlib
+from typing import Any
+
+import numpy as np
+
+from trimtab.numerics import gp
+from trimtab.space.encoding import Features
+
+_ALWAYS_REFIT_UNTIL = 50
+_MOST_TRIALS_BETWEEN_FITS = 40
+
+
+class GaussianProcesses:
+    """Each named model is refitted less often as a study grows, since its length scales settle."""
+
+    def __init__(self, features: Features, note: Any, trials: int) -> None:
+        self._geometry = gp.Geometry(features.groups, features.group_is_choice, features.numbers)
+        self._trials = trials
+        self._signature = zlib.crc32(repr(features.group_names).encode())
+        is_own = isinstance(note, dict) and note.get("signature") == self._signature
+        self._fits: dict[str, tuple[int, list[float]]] = dict(note["fits"]) if is_own else {}
+        self.note: dict[str, Any] | None = None
+        """To be stored, once a model has been refitted."""
+
+    def fit(self, name: str, x: np.ndarray, y: np.ndarray, forgiving: bool = True) -> gp.Posterior:
+        """A `forgiving` model follows poor results only loosely."""
+        extra_noise = gp.tolerance(y) if forgiving else np.zeros(len(y))
+        fitted_at, theta = self._fits.get(name) or (None, self._geometry.prior()[0].tolist())
+        interval = min((self._trials - _ALWAYS_REFIT_UNTIL) // 4, _MOST_TRIALS_BETWEEN_FITS)
+        if fitted_at is None or self._trials - fitted_at > max(interval, 0):
+            evidence = gp.Evidence(self._geometry, x, y, extra_noise)
+            # Rounded before use, so that a resumed study goes on from the very same numbers.
+            theta = evidence.improve(np.array(theta), steps=5 if fitted_at is None else 2).round(2).tolist()
+            self._fits[name] = self._trials, theta
+            self.note = {"signature": self._signature, "fits": self._fits}
+        return gp.Posterior(self._geometry, np.array(theta), x, y, extra_noise)

@@ -1,0 +1,82 @@
+"""The trials that a model is fitted to: all of them at first, and later a bounded selection."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from trimtab.history import History
+from trimtab.samplers.base import Context
+from trimtab.space.encoding import Encoding
+
+_MAX_PENDING = 256
+
+
+class Window(NamedTuple):
+    name: str
+    numbers: list[int]
+    rows: np.ndarray
+    low: np.ndarray
+    """With `high`, the box that the window describes."""
+    high: np.ndarray
+
+
+def encode(encoding: Encoding, history: History, numbers: Sequence[int]) -> np.ndarray:
+    """One row a trial. A value from an older, wider range lies outside 0 to 1."""
+    rows = np.empty((len(numbers), len(encoding.names)))
+    for column, (name, sole) in enumerate(zip(encoding.names, encoding.distributions, strict=True)):
+        own = [history.layouts[number].distributions.get(name) for number in numbers] if sole is None else ()
+        rows[:, column] = encoding.column(name, history.cells(name, numbers), own)
+    return np.minimum(np.maximum(rows, -1.0), 2.0)
+
+
+def pending_rows(encoding: Encoding, history: History, own_number: int) -> np.ndarray:
+    numbers = [number for number in history.running if number != own_number and history.layouts[number].names]
+    return encode(encoding, history, numbers[-_MAX_PENDING:]) if numbers else np.empty((0, len(encoding.names)))
+
+
+def is_inside(rows: np.ndarray) -> np.ndarray:
+    return ~(np.abs(rows - 0.5) > 0.5 + 1e-9).any(axis=1)
+
+
+def choose(encoding: Encoding, history: History, context: Context) -> Window:
+    """Later trials take turns between the whole space and, while that still pays, the best trial's surroundings."""
+    trials, dimensions = len(history.judged), len(encoding.names)
+    size = min(max(100, 3 * dimensions), 400)
+    if history.best is not None and trials >= (60 if dimensions < 16 else 30):
+        stalled = context.number - history.best > 30 + 5 * dimensions
+        if context.rng.random() < (0.15 if stalled else 0.5):
+            near = close_up(encoding, history, min(max(4 * dimensions + 10, 20), size, trials * 2 // 3))
+            if near is not None:
+                return near
+    return overview(encoding, history, size)
+
+
+def overview(encoding: Encoding, history: History, size: int) -> Window:
+    """The best trials, the latest, and an even selection of the rest."""
+    numbers = history.judged
+    if len(numbers) > size:
+        best = [number for _, number in history.leaders[: size // 8]]
+        spread = [numbers[i * len(numbers) // (size // 3)] for i in range(size // 3)]
+        numbers = list(dict.fromkeys([*best, *spread, *numbers[: -size - 1 : -1]]))[:size]
+    dimensions = len(encoding.names)
+    return Window("all", numbers, encode(encoding, history, numbers), np.zeros(dimensions), np.ones(dimensions))
+
+
+def close_up(encoding: Encoding, history: History, size: int) -> Window | None:
+    """The trials nearest to the best, in a box around it that shrinks as they gather."""
+    best = [number for _, number in history.leaders[:size]]
+    numbers = list(dict.fromkeys([*best, *history.judged[-size:]]))
+    rows = encode(encoding, history, numbers)
+    usable = np.flatnonzero(is_inside(rows[: len(best)]))
+    if not len(usable):
+        return None
+    filled = np.where(np.isnan(rows), 0.5, rows)
+    centre = filled[usable[0]]
+    offsets = np.where(encoding.is_choice, 0.5 * (filled != centre), np.abs(filled - centre))
+    nearest = np.argsort(np.einsum("ij,ij->i", offsets, offsets), kind="stable")[:size]
+    reach = np.sqrt(np.mean(offsets[nearest] ** 2, axis=0)) * 1.5
+    reach = np.maximum(np.maximum(reach, 0.2 * np.mean(reach) + 1e-9), 1.5 / encoding.sizes)
+    reach[encoding.is_choice] = 1.0
+    low, high = np.maximum(centre - reach, 0.0), np.minimum(centre + reach, 1.0)
+    return Window("near", [numbers[i] for i in nearest], rows[nearest], low, high)
