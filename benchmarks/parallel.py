@@ -61,7 +61,9 @@ def main() -> bool:
     where = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=1, threads_per_worker=1, **where) as cluster, Client(cluster) as client:
         dask = milliseconds_a_trial(200, backend=client) - alone
-    print(f"Dispatch: threads {threads:.2f} ms, processes {processes:.2f} ms (target 1), Dask {dask:.1f} ms (target 20)")
+    print(
+        f"Dispatch: threads {threads:.2f} ms, processes {processes:.2f} ms (target 1), Dask {dask:.1f} ms (target 20)"
+    )
 
     rounds = int(1e6 * SECONDS / min(spin(10**6) for _ in range(5)))
     ours, theirs = speed_up(tt, rounds), speed_up(optuna, rounds)

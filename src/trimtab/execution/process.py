@@ -72,7 +72,7 @@ class WorkerProcess:
         self._connection: Connection
         self._scales: _Scales
         self._deadline = self._asked_at = math.inf
-        self._memory_at_start = 0
+        self._memory_when_loaded = self._memory_when_used = 0
         self._lock = threading.RLock()
         self._closed = False
 
@@ -99,7 +99,9 @@ class WorkerProcess:
             if reply != READY:
                 self._end()
                 raise WorkerError(f"A worker could not load the objective. {reply[1:].decode()}")
-            self._memory_at_start = 0
+            if self._limits.memory is not None:
+                self._memory_when_loaded = self._scales.weigh(self._limits.memory, afresh=True)
+                self._memory_when_used = 0
 
     def exchange(self, message: bytes, starts_trial: bool) -> bytes | Outcome:
         with self._lock:
@@ -167,8 +169,10 @@ class WorkerProcess:
         if (limit := self._limits.memory) is None:
             return False
         used = self._scales.weigh(limit, afresh=True)
-        self._memory_at_start = self._memory_at_start or used
-        return used - self._memory_at_start > (limit - self._memory_at_start) / 10
+        # The first trial may keep more, since it imports libraries and fills caches.
+        before, share = (self._memory_when_used, 0.1) if self._memory_when_used else (self._memory_when_loaded, 0.4)
+        self._memory_when_used = self._memory_when_used or used
+        return used - before > (limit - before) * share
 
     def _death(self) -> _Ended:
         assert self._process is not None

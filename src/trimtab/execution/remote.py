@@ -46,13 +46,16 @@ class RemoteLink:
 class StudyProxy:
     """Stands in for the study in a worker process. Each use goes to the real one, and gets a copy back."""
 
-    _link: RemoteLink | None = None
+    __slots__ = ("_link",)  # so that setting an attribute is an error, not a change that is lost
+
+    def __init__(self) -> None:
+        self._link: RemoteLink | None = None
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or self._link is None:
             raise AttributeError(f"A worker's stand-in for the study has no {name!r}")
         is_method, value = self._link.study_member(name)
-        return partial(self._call, name) if is_method else value
+        return study_method(name) if is_method else value
 
     def _call(self, name: str, /, *arguments: Any, **keywords: Any) -> Any:
         assert self._link is not None
@@ -65,3 +68,7 @@ _proxy = StudyProxy()
 def study_proxy() -> StudyProxy:
     """A worker process serves one study, so it has one proxy."""
     return _proxy
+
+
+def study_method(name: str) -> Callable[..., Any]:
+    return partial(_proxy._call, name)

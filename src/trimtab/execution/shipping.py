@@ -14,7 +14,7 @@ from typing import Any
 import cloudpickle
 
 from trimtab.execution.attempt import Task
-from trimtab.execution.remote import study_proxy
+from trimtab.execution.remote import study_method, study_proxy
 from trimtab.execution.wire import Wire
 from trimtab.logging import get_verbosity, set_verbosity
 
@@ -66,6 +66,8 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
         self.met.append(value)
         if value is self._study:
             return study_proxy, ()
+        if isinstance(value, MethodType) and value.__self__ is self._study:
+            return study_method, (value.__name__,)
         if isinstance(value, FunctionType | type) and value.__module__ not in self._modules:
             self._modules.add(value.__module__)
             module = sys.modules.get(value.__module__)

@@ -90,6 +90,7 @@ class PostgreSQLStorage(TableStorage):
         self._connection: psycopg.Connection | None = None
         self._locked_runs: set[str] = set()
         self._was_reached = False
+        self._lost_at: float | None = None  # kept between calls, so that clearing up does not wait all over again
         self._pid = os.getpid()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -145,7 +146,6 @@ class PostgreSQLStorage(TableStorage):
             self.close()
             self._pid, self._lock = os.getpid(), threading.RLock()
         with self._lock:
-            lost_at = None
             while True:
                 try:
                     return self._attempt(work, write, create)
@@ -159,13 +159,13 @@ class PostgreSQLStorage(TableStorage):
                 # Raised out here, because the driver's error refers to the password.
                 now = time.monotonic()
                 patience = _PATIENCE_SECONDS if self._was_reached or _PASSING.search(cause) else _FIRST_PATIENCE_SECONDS
-                if not is_lost or now - (lost_at or now) > patience:
+                if not is_lost or now - (self._lost_at or now) > patience:
                     raise StorageError(f"Cannot {'write to' if write else 'read'} {self}: {cause}")
-                if lost_at is None:
+                if self._lost_at is None:
                     logger.warning("Cannot reach %s (%s). Trying again for up to %d s.", self, cause, patience)
                 self.close()
-                lost_at = lost_at or now
-                time.sleep(min(0.1 + (now - lost_at) / 4, 2.0))
+                self._lost_at = self._lost_at or now
+                time.sleep(min(0.1 + (now - self._lost_at) / 4, 2.0))
 
     def _attempt(self, work: Callable[[Database], Result], write: bool, create: bool) -> Result:
         connection = self._connection = self._connection or self._connect()
@@ -184,7 +184,7 @@ class PostgreSQLStorage(TableStorage):
         # Under a stricter level, a writer would not see what was committed while it waited for its turn.
         connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
         connection.execute(_SESSION_SETTINGS)
-        self._was_reached = True
+        self._was_reached, self._lost_at = True, None
         return connection
 
     def _scrubbed(self, error: Exception) -> str:

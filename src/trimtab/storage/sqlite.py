@@ -83,8 +83,9 @@ class SQLiteStorage(TableStorage):
 
     def renew(self, study: int, run: str) -> float | None:
         self._wait_for_other_hosts()
+        seconds = super().renew(study, run)
         self._runs.add(run)
-        return super().renew(study, run)
+        return seconds
 
     def release(self, study: int, run: str) -> None:
         try:

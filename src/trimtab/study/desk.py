@@ -206,6 +206,7 @@ class Desk:
         return (True, None) if inspect.ismethod(member) else (False, member)
 
     def call_study(self, name: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        self.study_member(name)
         return getattr(self.study, name)(*arguments, **keywords)
 
     def _write_for(self, number: int, compose: Callable[[History], list[Event]]) -> History:
