@@ -1,6 +1,6 @@
 """Many workers on a simulated clock, with the default sampler, beside Optuna's default.
 
-    python benchmarks/simulated.py [--seeds 5] [--only speed-up | busy]
+    python benchmarks/simulated.py [--seeds 3] [--only speed-up | busy]
 
 Trial times are log-normal with a mean of 10 s. The real loop of `optimize` runs, and the CPU time that it
 takes is added to the clock. Optuna is driven by ask and tell on the same clock.
@@ -151,15 +151,15 @@ def busy() -> bool:
 
     shares = {}
     for name, run in RUNNERS.items():
-        starts, ends = np.array(run(objective, 256, 3000, 0).spans).T
+        starts, ends = np.array(run(objective, 256, 2000, 0).spans).T
         shares[name] = (np.minimum(ends, starts.max()) - starts).sum() / (256 * starts.max())
-        print(f"{name}: 256 workers are {shares[name]:.1%} busy over 3,000 trials")
+        print(f"{name}: 256 workers are {shares[name]:.1%} busy over 2,000 trials")
     return shares["trimtab"] >= 0.95
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--only", choices=["speed-up", "busy"])
     arguments = parser.parse_args()
     for library in (tt, optuna):

@@ -132,6 +132,19 @@ def test_many_workers_on_an_unknown_space_repeat_nothing(seed, deterministic):
 
 
 @pytest.mark.parametrize("seed", range(4))
+def test_a_branch_that_is_pruned_early_runs_once(seed):
+    def objective(trial):
+        if trial.suggest_int("a", 0, 2) + trial.suggest_int("b", 0, 1) == 2:
+            time.sleep(0.02)
+            raise tt.TrialPruned
+        return trial.suggest_int("c", 0, 3)
+
+    study = random_study(seed=seed)
+    study.optimize(objective, 100, n_jobs=8, backend="threads")
+    assert (states(study).count("PRUNED"), states(study).count("COMPLETE")) == (2, 16)
+
+
+@pytest.mark.parametrize("seed", range(4))
 def test_a_range_that_depends_on_an_earlier_value_is_kept_to(seed):
     def objective(trial):
         x = trial.suggest_int("x", 0, 2)

@@ -22,8 +22,8 @@ class Progress(NamedTuple):
     """How far a running trial is known to have got."""
 
     asked: int
-    paths_before: int
-    """How many paths were known when it was planned."""
+    judged_before: int
+    """How many trials had been judged when it was planned."""
 
 
 class History:
@@ -155,7 +155,7 @@ class History:
             del self.waiting[number]
         self.states[number], self.start_times[number], self.running[number] = TrialState.RUNNING, event.time, event.run
         self._set_cells(number, event.layout, event.cells)
-        self.progress[number] = Progress(0, len(self.paths))
+        self.progress[number] = Progress(0, len(self.judged))
         if event.note is not None:
             self.note = event.note
         if event.retry_of is not None:
@@ -168,14 +168,14 @@ class History:
         self._set_cells(event.number, event.layout, event.cells)
         asked = Layout(list(self.known_layouts[event.layout].distributions.items())[: event.asked])
         self.paths.append(Path(asked, event.cells[: event.asked], False, self.running[event.number]))
-        paths_before = self.progress[event.number].paths_before if event.asked else len(self.paths)
-        self.progress[event.number] = Progress(event.asked, paths_before)
+        judged_before = self.progress[event.number].judged_before if event.asked else len(self.judged)
+        self.progress[event.number] = Progress(event.asked, judged_before)
 
     def _resumed(self, event: events.Resumed) -> None:
         number = event.number
         self.states[number], self.running[number] = TrialState.RUNNING, event.run
         self.endings[number] = self.end_times[number] = None
-        self.progress[number] = Progress(0, len(self.paths))
+        self.progress[number] = Progress(0, len(self.judged))
         self.failures.pop(number, None)
         self.to_retry.pop(number, None)
         self.visited.plan(number, self.layouts[number], tuple(self.point(number).values()))

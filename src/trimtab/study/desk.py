@@ -94,7 +94,8 @@ class Desk:
         history = planner.history
         has_company = run in self.shifts or (history.running and overlaps.other_trials(history, planner.number))
         if has_company and not history.declared and self._must_differ(planner, run):
-            is_unproven = self._shown.lacks_any(history, plan.layout, plan.point)
+            is_small = plan.layout.discrete and history.space.size <= overlaps.SMALL_SPACE
+            is_unproven = is_small or self._shown.lacks_any(history, plan.layout, plan.point)
             return plan._replace(tentative=is_unproven or overlaps.is_enclosed(history, planner.number, plan))
         return plan
 

@@ -9,12 +9,14 @@ import time
 from collections.abc import Mapping
 
 from trimtab.execution.trial import Plan
-from trimtab.history import History
+from trimtab.history import Ending, History
 from trimtab.history.events import is_asked
 from trimtab.space import Cell, Distribution, Layout, Point
 from trimtab.space.learning import Path
 
 _FEW_VALUES = 40  # a parameter with more is hardly ever a condition
+SMALL_SPACE = 500
+"""With no more points than this, running trials so often start alike that all confirm their values."""
 _SECONDS_FOR_FIRST_CALL = 0.5
 
 
@@ -89,11 +91,9 @@ def is_enclosed(history: History, number: int, plan: Plan) -> bool:
 
 def is_taken(history: History, number: int, values: Point) -> bool:
     """Whether, since that trial was planned, another has ended on just these values or is planned to."""
-    recent = history.paths[history.progress[number].paths_before :]
-    if any(path.whole and len(path.cells) == len(values) and _extends(path, values) for path in recent):
-        return True
-    others = (other for other in other_trials(history, number) if len(history.layouts[other].names) == len(values))
-    return any(history.point(other) == values for other in others) and not was_passed(history, values)
+    recent = [*history.judged[history.progress[number].judged_before :], *other_trials(history, number)]
+    same = [n for n in recent if len(history.layouts[n].names) == len(values) and history.point(n) == values]
+    return bool(same) and (Ending.COMPLETE in (history.endings[n] for n in same) or not was_passed(history, values))
 
 
 def is_occupied(history: History, number: int, values: Point) -> bool:
