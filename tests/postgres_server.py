@@ -31,7 +31,18 @@ class PostgresServer:
         if self._user:
             for path in (self._folder, self._folder / "password"):
                 shutil.chown(path, self._user)
-        self._call("initdb", "--no-sync", "-U", "tuner", "-A", "scram-sha-256", "--pwfile=password", "--no-locale")
+        self._call(
+            "initdb",
+            "--no-sync",
+            "-U",
+            "tuner",
+            "-A",
+            "scram-sha-256",
+            "--pwfile=password",
+            "--no-locale",
+            "-E",
+            "UTF8",
+        )
         self.start()
         return self
 

@@ -6,7 +6,7 @@ import reprlib
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from trimtab.history import Ending, StudyDirection
+from trimtab.history import Ending, StudyDirection, TrialState
 from trimtab.space.declare import nearest_hint
 
 
@@ -55,6 +55,20 @@ def judge(returned: Any, direction: StudyDirection, metric: str | None) -> Verdi
     if value == (-math.inf if direction is StudyDirection.MINIMIZE else math.inf):
         return Verdict(Ending.BAD, None, metrics, f"The objective returned {value}, which no real result could beat")
     return Verdict(Ending.COMPLETE, (value,), metrics)
+
+
+def judge_told(values: Any, state: TrialState | None, direction: StudyDirection, metric: str | None) -> Verdict:
+    """As `judge`, for what ``tell`` was given."""
+    if state in (TrialState.PRUNED, TrialState.FAIL):
+        if values is not None:
+            raise ValueError("A pruned or failed trial cannot be told a value")
+        return Verdict(Ending.PRUNED) if state == TrialState.PRUNED else Verdict(Ending.BAD, reason="Told as failed")
+    if state not in (None, TrialState.COMPLETE):
+        raise ValueError(f"A trial cannot be finished with the state {state!r}")
+    verdict = judge(values, direction, metric)
+    if state is not None and verdict.reason:
+        raise ValueError(f"The trial cannot be complete. {verdict.reason}")
+    return verdict
 
 
 def _chosen_metric(metrics: dict[str, Any], metric: str | None) -> Any:

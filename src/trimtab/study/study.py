@@ -9,9 +9,9 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from trimtab.execution.attempt import Objective, Outcome, Task
-from trimtab.execution.results import Verdict, judge
+from trimtab.execution.results import judge_told
 from trimtab.execution.trial import Trial
-from trimtab.history import Ending, FrozenTrial, StudyDirection, TrialState
+from trimtab.history import FrozenTrial, StudyDirection, TrialState
 from trimtab.history.events import ASK_RUN, is_asked
 from trimtab.logging import warn
 from trimtab.samplers import AutoSampler, Sampler, sampler_from_json
@@ -168,7 +168,7 @@ class Study:
                 raise ValueError(f"Trial {number} is run by optimize, so its objective returns the result")
             if skip_if_finished and 0 <= number < len(history) and history.states[number].is_finished():
                 return self._desk.record(number)
-            verdict = _told(values, state, history.direction, history.settings["metric"])
+            verdict = judge_told(values, state, history.direction, history.settings["metric"])
             opened = trial if isinstance(trial, Trial) else self._open.get(number)
             whole = state is None or state == TrialState.COMPLETE
             self._desk.finish(number, Outcome(verdict, opened._used() if opened else None, whole))
@@ -305,16 +305,3 @@ def _can_pickle(value: Any) -> bool:
         return bool(pickle.dumps(value))
     except Exception:
         return False
-
-
-def _told(values: Any, state: TrialState | None, direction: StudyDirection, metric: str | None) -> Verdict:
-    if state in (TrialState.PRUNED, TrialState.FAIL):
-        if values is not None:
-            raise ValueError("A pruned or failed trial cannot be told a value")
-        return Verdict(Ending.PRUNED) if state == TrialState.PRUNED else Verdict(Ending.BAD, reason="Told as failed")
-    if state not in (None, TrialState.COMPLETE):
-        raise ValueError(f"A trial cannot be finished with the state {state!r}")
-    verdict = judge(values, direction, metric)
-    if state is not None and verdict.reason:
-        raise ValueError(f"The trial cannot be complete. {verdict.reason}")
-    return verdict
