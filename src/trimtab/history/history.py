@@ -15,6 +15,7 @@ from trimtab.space.learning import Path, SpaceLearner
 MAX_RETRIES = 2
 _LEADERS = 200
 _STATES = {Ending.COMPLETE: TrialState.COMPLETE, Ending.PRUNED: TrialState.PRUNED}
+_JUDGED = frozenset({Ending.COMPLETE, Ending.PRUNED, Ending.BAD})
 _ENDINGS = {ending.value: ending for ending in Ending}
 
 
@@ -48,6 +49,7 @@ class History:
         self.start_times: list[float | None] = []
         self.end_times: list[float | None] = []
         self._columns: dict[str, list[Cell | None]] = {}
+        self._columns_of: dict[str, list[list[Cell | None]]] = {EMPTY_LAYOUT.key: []}
 
         # Columns that most trials leave empty, by trial number.
         self.trial_attrs: dict[int, dict[str, Any]] = {}
@@ -121,8 +123,7 @@ class History:
             for name in self.layouts[number].names:
                 self._columns[name][number] = None
         self.layouts[number] = layout = self.known_layouts[layout_key]
-        for name, cell in zip(layout.names, cells, strict=True):
-            column = self._columns[name]
+        for column, cell in zip(self._columns_of[layout_key], cells, strict=True):
             if len(column) == number:
                 column.append(cell)
             else:
@@ -139,8 +140,7 @@ class History:
 
     def _layout_defined(self, event: events.LayoutDefined) -> None:
         self.known_layouts[event.key] = layout = Layout.from_json(event.distributions)
-        for name in layout.names:
-            self._columns.setdefault(name, [])
+        self._columns_of[event.key] = [self._columns.setdefault(name, []) for name in layout.names]
 
     def _queued(self, event: events.Queued) -> None:
         self._add_row()
@@ -154,7 +154,14 @@ class History:
         else:
             del self.waiting[number]
         self.states[number], self.start_times[number], self.running[number] = TrialState.RUNNING, event.time, event.run
-        self._set_cells(number, event.layout, event.cells)
+        layout = self.known_layouts[event.layout]
+        if 0 < number == len(self.states) - 1 and self.layouts[number - 1] is layout:  # its columns all end here
+            for column, cell in zip(self._columns_of[event.layout], event.cells, strict=True):
+                column.append(cell)
+            self.layouts[number] = layout
+            self.visited.plan(number, layout, event.cells)
+        else:
+            self._set_cells(number, event.layout, event.cells)
         self.progress[number] = Progress(0, len(self.judged))
         if event.note is not None:
             self.note = event.note
@@ -210,7 +217,7 @@ class History:
             self._rank(number, event.values[0] if self.direction is StudyDirection.MINIMIZE else -event.values[0])
         elif ending is Ending.BAD:
             self.losses[number] = math.inf
-        if ending in (Ending.COMPLETE, Ending.PRUNED, Ending.BAD):
+        if ending in _JUDGED:
             self.judged.append(number)
         elif ending is not Ending.WITHDRAWN:
             has_a_point = cells or number in self.queued

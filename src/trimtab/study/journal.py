@@ -1,5 +1,6 @@
 """Keeps one study's history in step with its log."""
 
+import gc
 import threading
 from collections.abc import Callable, Iterable
 
@@ -25,8 +26,15 @@ class Journal:
     def read(self) -> History:
         """The history, with whatever other programs have added."""
         with self.lock:
-            for page in self.storage.read(self.study_id, self.position):
-                self._fold(page)
+            pauses_collector = not self.position and gc.isenabled()  # it would scan a long history again and again
+            try:
+                if pauses_collector:
+                    gc.disable()
+                for page in self.storage.read(self.study_id, self.position):
+                    self._fold(page)
+            finally:
+                if pauses_collector:
+                    gc.enable()
             if not self.position:
                 raise damaged(self.storage, "the study has no events")
             return self.history
