@@ -52,7 +52,7 @@ def test_resuming_needs_no_name(path):
         ({"seed": 0.5}, "whole number"),
         ({"study_name": "a\0b"}, "printable"),
         ({"space": {}}, "no parameters"),
-        ({"metric": ["a"]}, "one metric"),
+        ({"metric": ["a", "b"]}, "one metric"),
     ],
 )
 def test_bad_settings_create_nothing(path, options, message):

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from trimtab.exceptions import StorageError, TrialPruned
-from trimtab.execution.results import Verdict, judge
+from trimtab.execution.results import Goal, Verdict
 from trimtab.execution.trial import Job, Link, Trial, Used
-from trimtab.history import Ending, StudyDirection
+from trimtab.history import Ending
 from trimtab.space import Space
 
 Objective = Callable[[Trial], Any]
@@ -43,8 +43,7 @@ class Task:
 
     objective: Objective
     declared: Space | None
-    direction: StudyDirection
-    metric: str | None
+    goal: Goal
     catch: tuple[type[BaseException], ...]
     collects_garbage: bool = False
 
@@ -54,7 +53,7 @@ class Task:
             try:
                 if self.declared:
                     trial._fill(self.declared)
-                return Outcome(judge(self.objective(trial), self.direction, self.metric), trial._used(), True)
+                return Outcome(self.goal.judge(self.objective(trial)), trial._used(), True)
             except Restart as restart:
                 if restart.job is None:
                     reason = "Withdrawn: the space turned out to have no new point left"

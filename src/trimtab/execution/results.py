@@ -3,10 +3,10 @@
 import math
 import numbers
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from trimtab.history import Ending, StudyDirection, TrialState
+from trimtab.history import Ending, History, StudyDirection, TrialState
 from trimtab.space.declare import nearest_hint
 
 
@@ -40,43 +40,80 @@ def as_number(value: Any) -> float:
     raise ValueError(f"{reprlib.repr(value)}, which is not a number")
 
 
-def judge(returned: Any, direction: StudyDirection, metric: str | None) -> Verdict:
-    """A complete trial, or a bad one with the reason. Named metrics are kept in either case."""
-    metrics = None
+def named_numbers(what: str, values: Mapping[str, Any]) -> dict[str, float]:
+    """Raises TypeError, which names `what`, unless `values` holds numbers by name."""
+    if not isinstance(values, Mapping) or not all(isinstance(name, str) for name in values):
+        raise TypeError(f"{what} needs numbers with names that are strings, not {reprlib.repr(values)}")
     try:
-        if type(returned) is not float and isinstance(returned, Mapping):
-            metrics = {str(name): _metric_value(value) for name, value in returned.items()}
-            returned = _chosen_metric(metrics, metric)
-        value = as_number(returned)
+        return {name: as_number(value) for name, value in values.items()}
     except ValueError as error:
-        return Verdict(Ending.BAD, None, metrics, f"The objective returned {error}")
-    if math.isnan(value):
-        return Verdict(Ending.BAD, None, metrics, "The objective returned NaN")
-    if value == (-math.inf if direction is StudyDirection.MINIMIZE else math.inf):
-        return Verdict(Ending.BAD, None, metrics, f"The objective returned {value}, which no real result could beat")
-    return Verdict(Ending.COMPLETE, (value,), metrics)
+        raise TypeError(f"{what} got {error}") from None
 
 
-def judge_told(values: Any, state: TrialState | None, direction: StudyDirection, metric: str | None) -> Verdict:
-    """As `judge`, for what ``tell`` was given."""
-    if state in (TrialState.PRUNED, TrialState.FAIL):
-        if values is not None:
-            raise ValueError("A pruned or failed trial cannot be told a value")
-        return Verdict(Ending.PRUNED) if state == TrialState.PRUNED else Verdict(Ending.BAD, reason="Told as failed")
-    if state not in (None, TrialState.COMPLETE):
-        raise ValueError(f"A trial cannot be finished with the state {state!r}")
-    verdict = judge(values, direction, metric)
-    if state is not None and verdict.reason:
-        raise ValueError(f"The trial cannot be complete. {verdict.reason}")
-    return verdict
+class Goal(NamedTuple):
+    """What a study optimises."""
+
+    directions: Sequence[StudyDirection]
+    metrics: Sequence[str] = ()
+    """For each direction, its entry in a dict that the objective returns."""
+
+    @staticmethod
+    def of(history: History) -> "Goal":
+        return Goal(history.directions, history.settings["metrics"])
+
+    def judge(self, returned: Any) -> Verdict:
+        """A complete trial, or a bad one with the reason. Named metrics are kept in either case."""
+        metrics = None
+        try:
+            if type(returned) is not float and isinstance(returned, Mapping):
+                metrics = plain_metrics(returned)
+                returned = self._chosen(metrics)
+            values = (as_number(returned),) if len(self.directions) == 1 else self._several(returned)
+        except ValueError as error:
+            return Verdict(Ending.BAD, None, metrics, f"The objective returned {error}")
+        for value, direction in zip(values, self.directions, strict=True):
+            if math.isnan(value):
+                return Verdict(Ending.BAD, None, metrics, "The objective returned NaN")
+            if math.isinf(value) and value * direction.sign < 0:
+                reason = f"The objective returned {value}, which no real result could beat"
+                return Verdict(Ending.BAD, None, metrics, reason)
+        return Verdict(Ending.COMPLETE, values, metrics)
+
+    def judge_told(self, values: Any, state: TrialState | None) -> Verdict:
+        """As `judge`, for what ``tell`` was given."""
+        if state in (TrialState.PRUNED, TrialState.FAIL):
+            if values is not None:
+                raise ValueError("A pruned or failed trial cannot be told a value")
+            return (
+                Verdict(Ending.PRUNED) if state == TrialState.PRUNED else Verdict(Ending.BAD, reason="Told as failed")
+            )
+        if state not in (None, TrialState.COMPLETE):
+            raise ValueError(f"A trial cannot be finished with the state {state!r}")
+        verdict = self.judge(values)
+        if state is not None and verdict.reason:
+            raise ValueError(f"The trial cannot be complete. {verdict.reason}")
+        return verdict
+
+    def _several(self, returned: Any) -> tuple[float, ...]:
+        listed = returned.tolist() if hasattr(returned, "tolist") else returned
+        if not isinstance(listed, list | tuple) or len(listed) != len(self.directions):
+            raise ValueError(f"{reprlib.repr(returned)}, where {len(self.directions)} values are expected")
+        return tuple(map(as_number, listed))
+
+    def _chosen(self, metrics: dict[str, Any]) -> Any:
+        if not self.metrics and (len(metrics) != 1 or len(self.directions) != 1):
+            raise ValueError(
+                f"the metrics {list(metrics)}. Say which to optimise, with metric= when creating the study"
+            )
+        for name in self.metrics:
+            if name not in metrics:
+                raise ValueError(f"no metric named {name!r}.{nearest_hint(name, metrics)}")
+        chosen = [metrics[name] for name in self.metrics or metrics]
+        return chosen[0] if len(chosen) == 1 else chosen
 
 
-def _chosen_metric(metrics: dict[str, Any], metric: str | None) -> Any:
-    if metric is None and len(metrics) != 1:
-        raise ValueError(f"the metrics {list(metrics)}. Say which to optimise, with metric= when creating the study")
-    if metric is not None and metric not in metrics:
-        raise ValueError(f"no metric named {metric!r}.{nearest_hint(metric, metrics)}")
-    return metrics[next(iter(metrics)) if metric is None else metric]
+def plain_metrics(metrics: Mapping[Any, Any]) -> dict[str, Any]:
+    return {str(name): _metric_value(value) for name, value in metrics.items()}
 
 
 def _metric_value(value: Any) -> Any:
@@ -86,7 +123,7 @@ def _metric_value(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_metric_value(item) for item in value]
     if isinstance(value, Mapping):
-        return {str(key): _metric_value(item) for key, item in value.items()}
+        return plain_metrics(value)
     try:
         return as_number(value)
     except ValueError:

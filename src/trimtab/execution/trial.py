@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple, Protocol
 
-from trimtab.execution.results import as_number
+from trimtab.execution.results import as_number, named_numbers
 from trimtab.history.records import given_cell
 from trimtab.seeds import trial_seed
 from trimtab.space import Cell, Distribution, Layout, Point, Space
-from trimtab.space.declare import check_name
+from trimtab.space.declare import check_name, nearest_hint
 from trimtab.space.suggest import Suggests
 
 
@@ -53,11 +53,26 @@ class Link(Protocol):
 
     def report(self, number: int, step: int, value: float) -> None: ...
 
+    def constrain(self, number: int, values: dict[str, float]) -> None: ...
+
+    def set_gradient(self, number: int, gradient: dict[str, float]) -> None: ...
+
 
 class Trial(Suggests):
     """One evaluation of the objective. ``suggest_*`` gives it values; in a declared space, `params` does."""
 
-    __slots__ = ("__weakref__", "_asked", "_cells", "_job", "_link", "_params", "_plan", "_user_attrs", "number")
+    __slots__ = (
+        "__weakref__",
+        "_asked",
+        "_cells",
+        "_constraints",
+        "_job",
+        "_link",
+        "_params",
+        "_plan",
+        "_user_attrs",
+        "number",
+    )
 
     def __init__(self, job: Job, link: Link) -> None:
         self.number = job.number
@@ -65,6 +80,7 @@ class Trial(Suggests):
         self._asked: dict[str, Distribution] = {}
         self._cells: Point = {}
         self._params: dict[str, Any] = {}
+        self._constraints: dict[str, float] = {}
         self._user_attrs = dict(job.user_attrs)
 
     @property
@@ -90,6 +106,10 @@ class Trial(Suggests):
         return dict(self._user_attrs)
 
     @property
+    def constraints(self) -> dict[str, float]:
+        return dict(self._constraints)
+
+    @property
     def datetime_start(self) -> datetime:
         return datetime.fromtimestamp(self._job.start_time)
 
@@ -113,6 +133,19 @@ class Trial(Suggests):
         if operator.index(step) < 0:
             raise ValueError(f"A step cannot be negative, but is {step}")
         self._link.report(self.number, operator.index(step), number)
+
+    def set_constraint(self, key: str, value: float) -> None:
+        """Record a constraint, which is met when `value` is at most 0. A trial that misses one is never the best."""
+        values = named_numbers("set_constraint()", {key: value})
+        self._link.constrain(self.number, values)
+        self._constraints |= values
+
+    def set_gradient(self, gradient: Mapping[str, float]) -> None:
+        """Record how the returned value changes with each named parameter, for `GradientSampler`."""
+        slopes = named_numbers("set_gradient()", gradient)
+        for name in slopes.keys() - self._asked.keys():
+            raise ValueError(f"This trial has no parameter {name!r}.{nearest_hint(name, self._asked)}")
+        self._link.set_gradient(self.number, slopes)
 
     def should_prune(self) -> bool:
         """Whether to stop early. A study does not stop trials by itself, so this is false."""

@@ -27,6 +27,11 @@ class StudyDirection(IntEnum):
     MINIMIZE = 1
     MAXIMIZE = 2
 
+    @property
+    def sign(self) -> float:
+        """What turns a value into a loss, for which lower is better."""
+        return -1.0 if self is StudyDirection.MAXIMIZE else 1.0
+
 
 class Ending(StrEnum):
     """How a trial ended. The first three say something about its point; the rest do not."""
@@ -108,6 +113,18 @@ class Reported(NamedTuple):
     value: float
 
 
+class Constrained(NamedTuple):
+    """Values of a trial's constraints, by name. Each is met when it is at most 0."""
+
+    number: int
+    values: dict[str, float]
+
+
+class GradientSet(NamedTuple):
+    number: int
+    gradient: dict[str, float]
+
+
 class AttrSet(NamedTuple):
     number: int | None
     """None for the study itself."""
@@ -130,7 +147,20 @@ class Finished(NamedTuple):
     traceback: str | None = None
 
 
-Event = Configured | LayoutDefined | Queued | Started | Replanned | Resumed | Probed | Reported | AttrSet | Finished
+Event = (
+    Configured
+    | LayoutDefined
+    | Queued
+    | Started
+    | Replanned
+    | Resumed
+    | Probed
+    | Reported
+    | Constrained
+    | GradientSet
+    | AttrSet
+    | Finished
+)
 _KINDS = {kind.__name__: kind for kind in Event.__args__}
 
 

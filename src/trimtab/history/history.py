@@ -5,8 +5,11 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from trimtab.history import events
 from trimtab.history.events import Ending, Event, StudyDirection, TrialState
+from trimtab.history.front import Front
 from trimtab.history.visited import Visited
 from trimtab.space import Cell, Layout, Point, Space
 from trimtab.space.layout import EMPTY_LAYOUT
@@ -38,13 +41,14 @@ class History:
         """`declared` is this program's own declared space, which takes the place of a stored one."""
         self.settings: dict[str, Any] = {}
         self.user_attrs: dict[str, Any] = {}
-        self.direction = StudyDirection.MINIMIZE
+        self.directions = [StudyDirection.MINIMIZE]
         self.known_layouts = {EMPTY_LAYOUT.key: EMPTY_LAYOUT}
 
         self.states: list[TrialState] = []
         self.endings: list[Ending | None] = []
         self.values: list[Sequence[float] | None] = []
         self.losses: list[float] = []
+        """Of the first objective."""
         self.layouts: list[Layout] = []
         self.start_times: list[float | None] = []
         self.end_times: list[float | None] = []
@@ -55,6 +59,8 @@ class History:
         self.trial_attrs: dict[int, dict[str, Any]] = {}
         self.reports: dict[int, dict[int, float]] = {}
         self.metrics: dict[int, dict[str, Any]] = {}
+        self.constraints: dict[int, dict[str, float]] = {}
+        self.gradients: dict[int, dict[str, float]] = {}
         self.failures: dict[int, tuple[str, str | None]] = {}
         self.queued: dict[int, dict[str, str]] = {}
         self.retry_of: dict[int, int] = {}
@@ -67,7 +73,9 @@ class History:
         self.judged: list[int] = []
         """The complete, pruned and bad trials, in the order in which they ended."""
         self.leaders: list[tuple[float, int]] = []
-        """The loss and number of the best complete trials, best first."""
+        """The loss and number of the best complete and feasible trials, best first."""
+        self._front: Front | None = None
+        self._offered = 0
         self.note: Any = None
         """The latest note that the sampler left."""
         self.visited = Visited()
@@ -82,7 +90,38 @@ class History:
 
     @property
     def best(self) -> int | None:
-        return self.leaders[0][1] if self.leaders else None
+        """With several objectives there is no one best trial."""
+        return self.leaders[0][1] if self.leaders and len(self.directions) == 1 else None
+
+    @property
+    def front(self) -> list[int]:
+        """The complete, feasible trials that no other such trial dominates. Found on demand."""
+        front = self._front = self._front or Front(len(self.directions))
+        complete = [number for number in self.judged[self._offered :] if self.endings[number] is Ending.COMPLETE]
+        for number, losses in zip(complete, self.objectives(complete), strict=True):
+            if self.violation(number) == 0:
+                front.offer(number, losses)
+        self._offered = len(self.judged)
+        return front.numbers.tolist()
+
+    def objectives(self, numbers: Sequence[int]) -> np.ndarray:
+        """Those trials' losses, with a column for each objective."""
+        count, signs = len(self.directions), [direction.sign for direction in self.directions]
+        if count == 1:
+            return np.array([self.losses[number] for number in numbers])[:, None]
+        rows = [
+            self.values[n] if self.endings[n] is Ending.COMPLETE else [sign * self.losses[n] for sign in signs]
+            for n in numbers
+        ]
+        return np.array(rows).reshape(-1, count) * signs
+
+    def violation(self, number: int) -> float:
+        """By how much a trial misses its constraints, in all. One that is NaN is missed by infinity."""
+        values = self.constraints.get(number, {}).values()
+        return sum((math.inf if math.isnan(value) else max(value, 0.0) for value in values), 0.0)
+
+    def violations(self, numbers: Sequence[int]) -> np.ndarray:
+        return np.array([self.violation(n) for n in numbers]) if self.constraints else np.zeros(len(numbers))
 
     @property
     def space(self) -> Space:
@@ -133,7 +172,7 @@ class History:
 
     def _configured(self, event: events.Configured) -> None:
         self.settings |= event.settings
-        self.direction = StudyDirection[self.settings["directions"][0].upper()]
+        self.directions = [StudyDirection[name.upper()] for name in self.settings["directions"]]
         if "space" in event.settings:
             self.declared = self._own_declared or Space.from_json(event.settings["space"])
             self.paths, self._learner = [], SpaceLearner(self.declared)
@@ -193,6 +232,12 @@ class History:
     def _reported(self, event: events.Reported) -> None:
         self.reports.setdefault(event.number, {})[event.step] = event.value
 
+    def _constrained(self, event: events.Constrained) -> None:
+        self.constraints.setdefault(event.number, {}).update(event.values)
+
+    def _gradient_set(self, event: events.GradientSet) -> None:
+        self.gradients.setdefault(event.number, {}).update(event.gradient)
+
     def _attr_set(self, event: events.AttrSet) -> None:
         attrs = self.user_attrs if event.number is None else self.trial_attrs.setdefault(event.number, {})
         attrs[event.key] = event.value
@@ -214,7 +259,7 @@ class History:
             self.failures[number] = event.reason, event.traceback
 
         if ending is Ending.COMPLETE and event.values:
-            self._rank(number, event.values[0] if self.direction is StudyDirection.MINIMIZE else -event.values[0])
+            self._rank(number, event.values[0] * self.directions[0].sign)
         elif ending is Ending.BAD:
             self.losses[number] = math.inf
         if ending in _JUDGED:
@@ -226,6 +271,8 @@ class History:
 
     def _rank(self, number: int, loss: float) -> None:
         self.losses[number] = loss
+        if number in self.constraints and self.violation(number) > 0:
+            return
         if len(self.leaders) < _LEADERS or loss < self.leaders[-1][0]:
             bisect.insort(self.leaders, (loss, number))
             del self.leaders[_LEADERS:]
@@ -240,6 +287,8 @@ _FOLDS: Mapping[type, Callable[[History, Any], None]] = {
     events.Resumed: History._resumed,
     events.Probed: History._probed,
     events.Reported: History._reported,
+    events.Constrained: History._constrained,
+    events.GradientSet: History._gradient_set,
     events.AttrSet: History._attr_set,
     events.Finished: History._finished,
 }

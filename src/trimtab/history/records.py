@@ -21,6 +21,7 @@ class Replays(Suggests):
 
     __slots__ = ()
     params: dict[str, Any]
+    constraints: dict[str, float]
 
     def _suggest(self, name: str, distribution: Distribution) -> Any:
         if name not in self.params:
@@ -32,6 +33,13 @@ class Replays(Suggests):
         return self.params[name]
 
     def report(self, value: float, step: int) -> None:
+        """Has no effect outside a study."""
+
+    def set_constraint(self, key: str, value: float) -> None:
+        """Changes this object only."""
+        self.constraints[key] = value
+
+    def set_gradient(self, gradient: Mapping[str, float]) -> None:
         """Has no effect outside a study."""
 
     def should_prune(self) -> bool:
@@ -70,9 +78,13 @@ class FrozenTrial(Replays):
     intermediate_values: dict[int, float] = field(default_factory=dict)
     metrics: dict[str, Any] = field(default_factory=dict)
     """What the objective returned, if that was a dict."""
+    constraints: dict[str, float] = field(default_factory=dict)
+    """The trial is feasible if each is at most 0."""
 
     @property
     def value(self) -> float | None:
+        if self.values is not None and len(self.values) > 1:
+            raise RuntimeError("This trial has several values. Use .values")
         return None if self.values is None else self.values[0]
 
     @property
@@ -105,6 +117,7 @@ class FixedTrial(Replays):
     def __init__(self, params: Mapping[str, Any], number: int = 0) -> None:
         self.params, self.number, self.seed = dict(params), number, number
         self.user_attrs: dict[str, Any] = {}
+        self.constraints = {}
 
     def set_user_attr(self, key: str, value: Any) -> None:
         self.user_attrs[key] = value
@@ -120,6 +133,7 @@ def create_trial(
     user_attrs: Mapping[str, Any] | None = None,
     system_attrs: Mapping[str, Any] | None = None,
     intermediate_values: Mapping[int, float] | None = None,
+    constraints: Mapping[str, float] | None = None,
 ) -> FrozenTrial:
     """A record of a trial that ran elsewhere, for `Study.add_trial`."""
     if value is not None and values is not None:
@@ -133,6 +147,7 @@ def create_trial(
         user_attrs=dict(user_attrs or {}),
         system_attrs=dict(system_attrs or {}),
         intermediate_values=dict(intermediate_values or {}),
+        constraints=dict(constraints or {}),
     )
 
 
@@ -178,4 +193,5 @@ def record_of(history: History, number: int, objects: Mapping[str, Any], deepcop
         system_attrs,
         dict(history.reports.get(number, ())),
         copied(history.metrics),
+        dict(history.constraints.get(number, ())),
     )

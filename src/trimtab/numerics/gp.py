@@ -104,7 +104,7 @@ class Evidence:
         inverse, alpha = self._root.T @ self._root, self._white @ self._root
         by_group = np.eye(len(self._mean) - 5)[self._geometry.groups]
         weighted, column = inverse * slope, alpha[:, None]
-        # Expanding (zi - zj)² gives each coordinate's terms by matrix products, with no n × n × d array.
+        # Expanding (zi - zj)² gives each coordinate's terms by matrix products, with no array of all pairs.
         traces = 2.0 * (weighted.sum(axis=1) @ squares - np.einsum("ij,ij->j", z, weighted @ z))
         pushes = squares * (slope @ column) - 2.0 * z * (slope @ (z * column)) + slope @ (squares * column)
         pushes = np.column_stack([pushes @ by_group, *(part @ alpha for part in self._parts), self._noise * alpha])

@@ -1,73 +1,121 @@
-"""One step of Bayesian optimisation: fit a surrogate to a window of trials, and maximise an acquisition."""
+"""The samplers that fit a model to the trials: the default, and the classic variants of the same method.
 
-import numpy as np
-from scipy.special import log_ndtr
-from threadpoolctl import ThreadpoolController
+SciPy and scikit-learn are slow to import, so the modules that need them are imported on first use.
+"""
 
-from trimtab.history import History
-from trimtab.numerics.acquisition import log_expected_improvement
-from trimtab.numerics.maximiser import Region, ranked_candidates
-from trimtab.numerics.warping import warp
-from trimtab.samplers import window as windows
+import math
+import numbers
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from trimtab.history import FrozenTrial, History
 from trimtab.samplers.base import Context, Proposal
-from trimtab.samplers.gp_surrogate import GaussianProcesses
-from trimtab.space import Space
-from trimtab.space.encoding import Encoding, Features
+from trimtab.space import Categorical, Point, Space
+from trimtab.space.encoding import Features
 
-_WARPS = (0.7, 8.0), (0.3, 1.0)
-_MARGIN = 0.1
-_ANCHORS = 5
-_MOST_CANDIDATES_TRIED = 300
-_libraries = ThreadpoolController()
+if TYPE_CHECKING:
+    from trimtab.samplers.prospects import Surrogate
+
+ConstraintsFunc = Callable[[FrozenTrial], Sequence[float]]
 
 
-def propose(space: Space, history: History, context: Context) -> Proposal:
-    # Threads slow matrices this small down, and their number would change the rounding.
-    with _libraries.limit(limits=1, user_api="blas"):
-        return _propose(Encoding(space), history, context)
+@dataclass(frozen=True, kw_only=True)
+class _BayesianSampler(ABC):
+    seed: int | None = None
+    acquisition: Literal["ei", "pi", "ucb", "hedge"] = "ei"
+    xi: float = 0.1
+    kappa: float = 1.96
+    n_startup_trials: int = 2
+    constraints_func: ConstraintsFunc | None = None
+    _is_smooth: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        if self.acquisition not in ("ei", "pi", "ucb", "hedge"):
+            raise ValueError(f"acquisition must be 'ei', 'pi', 'ucb' or 'hedge', not {self.acquisition!r}")
+        for name in ("xi", "kappa", "n_startup_trials"):
+            value = getattr(self, name)
+            if not (isinstance(value, numbers.Real) and 0 <= float(value) < math.inf):
+                raise ValueError(f"{name} must be a number from 0 up, not {value!r}")
+
+    @property
+    def handles_several_objectives(self) -> bool:
+        """Of the acquisitions, only expected improvement has a form for several objectives."""
+        return self.acquisition == "ei"
+
+    @abstractmethod
+    def _surrogate(self, features: Features, note: dict[str, Any], history: History, context: Context) -> "Surrogate":
+        """It may update `note`."""
+
+    def sample(self, space: Space, history: History, context: Context) -> Proposal:
+        if len(history.judged) < max(self.n_startup_trials, 2):
+            return Proposal(_opening_point(space, history, context))
+        from trimtab.samplers.acquiring import Acquisition
+        from trimtab.samplers.bayesian_step import propose
+
+        def make(features: Features, note: dict[str, Any]) -> "Surrogate":
+            return self._surrogate(features, note, history, context)
+
+        acquisition = Acquisition(self.acquisition, self.xi, self.kappa)
+        return propose(space, history, context, make, acquisition, self._is_smooth)
 
 
-def _propose(encoding: Encoding, history: History, context: Context) -> Proposal:
-    rng, trials, dimensions = context.rng, len(history.judged), len(encoding.names)
-    window = windows.choose(encoding, history, context)
-    losses = np.array([history.losses[number] for number in window.numbers])
-    failed = losses == np.inf
-    pending = windows.pending_rows(encoding, history, context.number)
-    features = Features(encoding, np.vstack([window.rows, pending]), window.low, window.high)
-    if not len(features.groups) or not np.isfinite(losses).any():
-        return Proposal(encoding.point(rng.random(dimensions), context.fixed))
-    x = features(window.rows)
-    losses = np.where(np.isnan(losses), losses[np.isfinite(losses)].max(), losses)[~failed]
-    turn = context.number % len(_WARPS)
-    surrogate = GaussianProcesses(features, history.note, trials)
-    model = surrogate.fit(f"{window.name}{turn}", x[~failed], warp(losses, *_WARPS[turn]))
-    rows = window.rows[~failed]
-    order = np.argsort(model.fitted + 100.0 * ~windows.is_inside(rows))
-    best = model.fitted[order[0]]
-    risk = None
-    if failed.any():
-        risk = surrogate.fit(f"{window.name} risk", x, np.where(failed, 1.0, -1.0), forgiving=False)
-    if failed.any() or len(pending):
-        unknown = np.vstack([x[failed], features(pending)])
-        model = model.supposing(unknown, np.maximum(model.predict(unknown)[0], best))
-    target = best - (0.0 if window.name == "near" else _MARGIN)
+def _opening_point(space: Space, history: History, context: Context) -> Point:
+    """First the centre, as users tend to put their ranges around a good guess. Then points far from it."""
+    units = context.rng.random(len(space))
+    is_number = [not isinstance(distribution, Categorical) for distribution in space.values()]
+    stretch = 0.0 if context.number <= len(history.queued) else 1.4
+    units[is_number] = (0.5 + stretch * (units[is_number] - 0.5)).clip(0.0, 1.0)
+    return space.point_at(units.tolist(), context.fixed)
 
-    def score(units: np.ndarray) -> np.ndarray:
-        at = features(encoding.legalise(units))
-        gain = log_expected_improvement(*model.predict(at), target)
-        if risk is not None:
-            mean, std = risk.predict(at)
-            gain += 3.0 * log_ndtr(-(mean + 0.3) / std)
-        return gain
 
-    pinned = encoding.partial_row(context.fixed)
-    free, pinned = np.isnan(pinned), np.clip(pinned, 0.0, 1.0)
-    low, high = np.where(free, window.low, pinned), np.where(free, window.high, pinned)
-    region = Region(low, high, encoding.sizes, encoding.is_choice)
-    anchors = region.clip(np.nan_to_num(rows[order[:_ANCHORS]], nan=0.5))
-    candidates = ranked_candidates(score, region, anchors, rng, 128 if trials <= 100 else 64, 3 * (dimensions > 12))
-    for units in candidates[:_MOST_CANDIDATES_TRIED]:
-        point = encoding.point(units, context.fixed)
-        if context.is_new(point):
-            break
-    return Proposal(point, surrogate.note)
+@dataclass(frozen=True, kw_only=True)
+class GPSampler(_BayesianSampler):
+    """Bayesian optimisation with a Gaussian process.
+
+    Args:
+        seed: Takes the place of the study's.
+        acquisition: Expected improvement, probability of improvement, the confidence bound on the side of the
+            study's direction, or a bandit that chooses among those three.
+        xi: The least gain that ``"ei"`` and ``"pi"`` count, in standard deviations of the results so far.
+        kappa: How many standard deviations of doubt ``"ucb"`` adds in a point's favour.
+        n_startup_trials: How many results to have before a model is fitted.
+        constraints_func: Takes a complete trial, and returns numbers that must be at most 0.
+    """
+
+    _is_smooth: ClassVar[bool] = True
+
+    def _surrogate(self, features: Features, note: dict[str, Any], history: History, context: Context) -> "Surrogate":
+        from trimtab.samplers.gp_surrogate import GaussianProcesses
+
+        return GaussianProcesses(features, note, len(history.judged))
+
+
+@dataclass(frozen=True, kw_only=True)
+class AutoSampler(GPSampler):
+    """The default: whichever method needs the fewest trials in general, which is `GPSampler` as it comes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForestSampler(_BayesianSampler):
+    """Bayesian optimisation with a forest of randomised trees. The arguments are those of `GPSampler`."""
+
+    n_startup_trials: int = 6
+
+    def _surrogate(self, features: Features, note: dict[str, Any], history: History, context: Context) -> "Surrogate":
+        from trimtab.numerics.trees import Trees, grow_forest
+
+        return Trees(grow_forest, context.rng)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BoostingSampler(_BayesianSampler):
+    """Bayesian optimisation with gradient-boosted trees. The arguments are those of `GPSampler`."""
+
+    n_startup_trials: int = 6
+
+    def _surrogate(self, features: Features, note: dict[str, Any], history: History, context: Context) -> "Surrogate":
+        from trimtab.numerics.trees import Trees, grow_boosted
+
+        return Trees(grow_boosted, context.rng)

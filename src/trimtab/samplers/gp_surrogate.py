@@ -13,16 +13,15 @@ _MOST_TRIALS_BETWEEN_FITS = 40
 
 
 class GaussianProcesses:
-    """Each named model is refitted less often as a study grows, since its length scales settle."""
+    """Each named model is refitted less often as a study grows, since its length scales settle. Updates `note`."""
 
-    def __init__(self, features: Features, note: Any, trials: int) -> None:
+    def __init__(self, features: Features, note: dict[str, Any], trials: int) -> None:
         self._geometry = gp.Geometry(features.groups, features.group_is_choice, features.numbers)
         self._trials = trials
         self._signature = zlib.crc32(repr(features.group_names).encode())
-        is_own = isinstance(note, dict) and note.get("signature") == self._signature
+        is_own = note.get("signature") == self._signature
         self._fits: dict[str, tuple[int, list[float]]] = dict(note["fits"]) if is_own else {}
-        self.note: dict[str, Any] | None = None
-        """To be stored, once a model has been refitted."""
+        self._note = note
 
     def fit(self, name: str, x: np.ndarray, y: np.ndarray, forgiving: bool = True) -> gp.Posterior:
         """A `forgiving` model follows poor results only loosely."""
@@ -34,5 +33,5 @@ class GaussianProcesses:
             # Rounded before use, so that a resumed study goes on from the very same numbers.
             theta = evidence.improve(np.array(theta), steps=5 if fitted_at is None else 2).round(2).tolist()
             self._fits[name] = self._trials, theta
-            self.note = {"signature": self._signature, "fits": self._fits}
+            self._note.update(signature=self._signature, fits=self._fits)
         return gp.Posterior(self._geometry, np.array(theta), x, y, extra_noise)

@@ -13,7 +13,7 @@ _MAX_PENDING = 256
 
 
 class Window(NamedTuple):
-    name: str
+    is_close_up: bool
     numbers: list[int]
     rows: np.ndarray
     low: np.ndarray
@@ -57,10 +57,12 @@ def overview(encoding: Encoding, history: History, size: int) -> Window:
     numbers = history.judged
     if len(numbers) > size:
         best = [number for _, number in history.leaders[: size // 8]]
-        spread = [numbers[i * len(numbers) // (size // 3)] for i in range(size // 3)]
+        if len(history.directions) > 1:
+            best = _evenly(history.front, size // 2)
+        spread = _evenly(numbers, (size - len(best)) // 3)
         numbers = list(dict.fromkeys([*best, *spread, *numbers[: -size - 1 : -1]]))[:size]
     dimensions = len(encoding.names)
-    return Window("all", numbers, encode(encoding, history, numbers), np.zeros(dimensions), np.ones(dimensions))
+    return Window(False, numbers, encode(encoding, history, numbers), np.zeros(dimensions), np.ones(dimensions))
 
 
 def close_up(encoding: Encoding, history: History, size: int) -> Window | None:
@@ -79,4 +81,8 @@ def close_up(encoding: Encoding, history: History, size: int) -> Window | None:
     reach = np.maximum(np.maximum(reach, 0.2 * np.mean(reach) + 1e-9), 1.5 / encoding.sizes)
     reach[encoding.is_choice] = 1.0
     low, high = np.maximum(centre - reach, 0.0), np.minimum(centre + reach, 1.0)
-    return Window("near", [numbers[i] for i in nearest], rows[nearest], low, high)
+    return Window(True, [numbers[i] for i in nearest], rows[nearest], low, high)
+
+
+def _evenly(numbers: list[int], count: int) -> list[int]:
+    return numbers if len(numbers) <= count else [numbers[i * len(numbers) // count] for i in range(count)]

@@ -81,9 +81,9 @@ def _may_be_inactive(parameter: Parameter) -> bool:
 class Features:
     """Encoded rows as coordinates in which distance makes sense.
 
-    Numbers run from -0.5 to 0.5 across the box from `low` to `high`, and an inactive one is 0. A choice gets one coordinate for each value in `seen` and one
-    for all the others, so that 1,000 choices cost no more than there are trials. Numeric choices get
-    their rank as well. The coordinates in a group share a length scale.
+    Numbers run from -0.5 to 0.5 across the box from `low` to `high`, and an inactive one is 0. A choice gets
+    one coordinate for each value in `seen` and one for all the others, so that 1,000 choices cost no more than
+    there are trials. Numeric choices get their rank as well. The coordinates in a group share a length scale.
     """
 
     def __init__(self, encoding: Encoding, seen: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:

@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from trimtab.execution.results import Verdict, as_number, judge
+from trimtab.execution.results import Goal, Verdict, as_number, named_numbers, plain_metrics
 from trimtab.history import Ending, Event, FrozenTrial, History, TrialState
-from trimtab.history.events import Finished, Queued, Reported, Started
+from trimtab.history.events import Constrained, Finished, Queued, Reported, Started
 from trimtab.space import Distribution, Space
 from trimtab.space.declare import as_distribution, check_name, naming, nearest_hint
 from trimtab.space.labels import ObjectLabel, is_literal, label_of
@@ -81,6 +81,8 @@ def add(desk: Desk, trials: Iterable[FrozenTrial]) -> None:
             events.append(Started(number, start, _ADDED_RUN, layout.key, cells))
             events += [desk.attr_event(number, *item) for item in trial.user_attrs.items()]
             events += [Reported(number, int(step), float(value)) for step, value in trial.intermediate_values.items()]
+            if trial.constraints:
+                events.append(Constrained(number, named_numbers("A trial's constraints", trial.constraints)))
             events.append(Finished(number, end, verdict.ending.value, verdict.values, whole, None, None, *verdict[2:]))
             for distribution in layout.distributions.values():
                 desk.objects.update(distribution.objects)
@@ -111,14 +113,16 @@ def _checked_cell(name: str, value: Any, distribution: Distribution) -> Any:
 
 
 def _verdict(trial: FrozenTrial, history: History) -> Verdict:
-    metrics = judge(trial.metrics, history.direction, None).metrics or None
+    metrics = plain_metrics(trial.metrics) or None
     if trial.state == TrialState.COMPLETE:
-        verdict = judge(trial.values, history.direction, None)
+        verdict = Goal.of(history).judge(trial.values)
         if verdict.ending is not Ending.COMPLETE:
-            raise ValueError(f"A complete trial needs one valid value, but this one has {trial.values!r}")
+            raise ValueError(
+                f"A complete trial needs one valid value for each direction, but this one has {trial.values!r}"
+            )
         return verdict._replace(metrics=metrics)
     if trial.state == TrialState.PRUNED:
-        return Verdict(Ending.PRUNED, (as_number(trial.values),) if trial.values else None, metrics)
+        return Verdict(Ending.PRUNED, tuple(map(as_number, trial.values)) if trial.values else None, metrics)
     if trial.state == TrialState.FAIL:
         attrs = trial.system_attrs
         return Verdict(Ending.BAD, None, metrics, attrs.get("fail_reason", "Added as failed"), attrs.get("traceback"))

@@ -12,7 +12,7 @@ from trimtab.space import Space
 from trimtab.space.declare import nearest_hint
 from trimtab.storage import Storage, StorageLike, open_storage
 from trimtab.study.journal import Journal
-from trimtab.study.settings import Direction, defaults, reconfigure, settings_from
+from trimtab.study.settings import Direction, checked, defaults, reconfigure, settings_from
 from trimtab.study.study import Study
 
 _SOLE_NAME = "study"
@@ -28,7 +28,7 @@ def create_study(
     directions: Sequence[Direction] | None = None,
     seed: int | None = None,
     space: Mapping[str, Any] | None = None,
-    metric: str | None = None,
+    metric: str | Sequence[str] | None = None,
     allow_repeats: bool | None = None,
 ) -> Study:
     """Create a study or, with `load_if_exists`, go on with a stored one. What is left out stays as stored.
@@ -39,10 +39,10 @@ def create_study(
         study_name: By default a new name or, with `load_if_exists`, that of the storage's only study.
         direction: ``"minimize"`` (the default) or ``"maximize"``. It cannot change later.
         load_if_exists: Whether an existing study of that name is resumed, and not an error.
-        directions: The direction, as a list of one.
+        directions: One direction for each of several objectives.
         seed: Makes the search repeatable. A sampler's own seed takes its place.
         space: A declared space. Without one, it is learned from ``suggest_*`` calls.
-        metric: The entry to optimise, where the objective returns a dict.
+        metric: The entry to optimise, where the objective returns a dict; or one for each direction.
         allow_repeats: Whether a point may be tried twice, as suits a very noisy objective on few points.
     """
     _check_name(study_name)
@@ -63,13 +63,13 @@ def create_study(
     study_id = opened.studies().get(name) if load_if_exists else None
     if study_id is None:
         try:
-            study_id = opened.create(name, [Configured(defaults() | named)])
+            study_id = opened.create(name, [Configured(checked(defaults() | named, sampler))])
         except DuplicatedStudyError:  # perhaps another program was just ahead
             if not load_if_exists:
                 raise
             study_id = _find(opened, name)[1]
     journal = Journal(opened, study_id, declared)
-    reconfigure(journal, name, named)
+    reconfigure(journal, name, named, sampler)
     return Study(name, journal, sampler)
 
 
@@ -78,7 +78,7 @@ def load_study(*, study_name: str | None = None, storage: StorageLike, sampler: 
     opened = open_storage(storage)
     name, study_id = _find(opened, study_name)
     journal = Journal(opened, study_id)
-    reconfigure(journal, name, settings_from(sampler=sampler))
+    reconfigure(journal, name, settings_from(sampler=sampler), sampler)
     return Study(name, journal, sampler)
 
 

@@ -17,15 +17,18 @@ DEFAULT_ATTRS = (
     "duration",
     "params",
     "metrics",
+    "constraints",
     "user_attrs",
     "system_attrs",
     "state",
 )
-_DICT_ATTRS = ("params", "metrics", "user_attrs", "system_attrs", "distributions", "intermediate_values")
+_DICT_ATTRS = ("params", "metrics", "constraints", "user_attrs", "system_attrs", "distributions", "intermediate_values")
 _ATTRS = (*DEFAULT_ATTRS, *_DICT_ATTRS, "values")
 
 
-def trials_dataframe(trials: Sequence[FrozenTrial], attrs: Sequence[str], multi_index: bool) -> "pandas.DataFrame":
+def trials_dataframe(
+    trials: Sequence[FrozenTrial], objectives: int, attrs: Sequence[str], multi_index: bool
+) -> "pandas.DataFrame":
     try:
         import pandas
     except ImportError:
@@ -35,6 +38,10 @@ def trials_dataframe(trials: Sequence[FrozenTrial], attrs: Sequence[str], multi_
     for attr in attrs:
         if attr not in _ATTRS:
             raise ValueError(f"A trial has no attribute {attr!r}.{nearest_hint(attr, _ATTRS)}")
+        if attr in ("value", "values") and objectives > 1:
+            for index in range(objectives):
+                columns["values", index] = [trial.values[index] if trial.values else None for trial in trials]
+            continue
         cells: list[Any] = [trial.state.name if attr == "state" else getattr(trial, attr) for trial in trials]
         if attr not in _DICT_ATTRS:
             columns[attr, ""] = cells

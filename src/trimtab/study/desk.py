@@ -10,14 +10,24 @@ from typing import Any, NamedTuple
 from trimtab.execution.attempt import Outcome, Restart
 from trimtab.execution.trial import Job, Plan, Used
 from trimtab.history import Ending, Event, FrozenTrial, History, TrialState
-from trimtab.history.events import AttrSet, Finished, Replanned, Reported, Resumed, Started, is_asked
+from trimtab.history.events import (
+    AttrSet,
+    Constrained,
+    Finished,
+    GradientSet,
+    Replanned,
+    Reported,
+    Resumed,
+    Started,
+    is_asked,
+)
 from trimtab.history.records import record_of
 from trimtab.logging import warn
 from trimtab.samplers import RandomSampler, Sampler
 from trimtab.space import Distribution, Point
 from trimtab.space.declare import nearest_hint
 from trimtab.space.layout import layout_of
-from trimtab.study import overlaps
+from trimtab.study import constraints, overlaps
 from trimtab.study.journal import Journal, definitions
 from trimtab.study.lagging import LaggedHistory
 from trimtab.study.liveness import fail_dead_trials
@@ -199,6 +209,12 @@ class Desk:
     def report(self, number: int, step: int, value: float) -> None:
         self._write_for(number, lambda _: [Reported(number, step, value)])
 
+    def constrain(self, number: int, values: dict[str, float]) -> None:
+        self._write_for(number, lambda _: [Constrained(number, values)])
+
+    def set_gradient(self, number: int, gradient: dict[str, float]) -> None:
+        self._write_for(number, lambda _: [GradientSet(number, gradient)])
+
     def study_member(self, name: str) -> tuple[bool, Any]:
         """For a worker's proxy: whether that is a method of the study and, if not, its value."""
         if name in ("optimize", "ask"):
@@ -230,25 +246,33 @@ class Desk:
         verdict, used, whole, _ = outcome
         if verdict.reason is not None:
             verdict = verdict._replace(reason=_masked(verdict.reason), traceback=_masked(verdict.traceback))
+        first: list[Event] = []
+        error = None
+        if verdict.ending is Ending.COMPLETE and self.journal.history.settings["has_constraints_func"]:
+            function = constraints.constraints_func_of(self.sampler)
+            limits, error = constraints.evaluate(function, self.record(number), outcome)
+            first.append(Constrained(number, limits))
 
         def compose(history: History) -> list[Event]:
             ending, values = verdict.ending, verdict.values
             if ending is Ending.ERROR and Ending.ERROR in (history.endings[n] for n in history.attempts(number)):
                 ending = Ending.BAD
-            if ending is Ending.PRUNED and (reports := history.reports.get(number)):
+            if ending is Ending.PRUNED and len(history.directions) == 1 and (reports := history.reports.get(number)):
                 values = (reports[max(reports)],)
             known = None if used is None else whole
             finished = Finished(number, time.time(), ending.value, values, known, None, None, *verdict[2:])
             # Each value came from the plan, so the same names mean the same point.
             if used is None or tuple(used.distributions) == history.layouts[number].names:
-                return [finished]
+                return [*first, finished]
             layout = layout_of(used.distributions)
-            return [*definitions(history, [layout]), finished._replace(layout=layout.key, cells=used.cells)]
+            return [*first, *definitions(history, [layout]), finished._replace(layout=layout.key, cells=used.cells)]
 
         history = self._write_for(number, compose)
         self._runs.pop(number, None)
         if used is not None:
             self._note_use(history, number, used, whole)
+        if error is not None:
+            raise error
         return history
 
     def _note_use(self, history: History, number: int, used: Used, whole: bool) -> None:

@@ -1,5 +1,6 @@
 """Checks that a space which looks exhausted is still the one that the objective asks for."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from trimtab.execution.attempt import Task, is_pruning
@@ -37,6 +38,12 @@ class _Probe(Trial):
 
     def set_user_attr(self, key: str, value: Any) -> None:
         self._user_attrs[key] = value
+
+    def set_constraint(self, key: str, value: float) -> None:
+        self._constraints[key] = value
+
+    def set_gradient(self, gradient: Mapping[str, float]) -> None:
+        """A probe is no trial, so it has no gradient."""
 
     def report(self, value: float, step: int) -> None:
         """A probe is no trial, so it has no curve."""

@@ -1,10 +1,9 @@
 """Tells the user how a search is going: a bar where one can be redrawn, and plain lines in a log file."""
 
 import logging
-import math
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from trimtab.history import Ending, History
@@ -20,7 +19,12 @@ def format_value(value: Any) -> str:
     return f"{value:.6g}" if isinstance(value, float) else printable(repr(value))
 
 
-def _format_params(params: Mapping[str, Any]) -> str:
+def format_values(values: Sequence[float] | None) -> str:
+    text = ", ".join(map(format_value, values or ()))
+    return text if len(values or ()) == 1 else f"({text})"
+
+
+def format_params(params: Mapping[str, Any]) -> str:
     shown = [f"{printable(name)}={format_value(value)}" for name, value in list(params.items())[:_PARAMETERS_SHOWN]]
     return ", ".join(shown) + (f" and {len(params) - len(shown)} more" if len(params) > len(shown) else "")
 
@@ -55,9 +59,9 @@ class Progress:
             return
         if history.best == number or (number not in history.failures and logger.isEnabledFor(logging.DEBUG)):
             trial = self._desk.record(number, deepcopy=False)
-            result = "was pruned" if ending is Ending.PRUNED else f"gave {format_value(trial.value)}"
+            result = "was pruned" if ending is Ending.PRUNED else f"gave {format_values(trial.values)}"
             level, opening = (logging.INFO, "New best: trial") if history.best == number else (logging.DEBUG, "Trial")
-            logger.log(level, "%s %d %s with %s", opening, number, result, _format_params(trial.params))
+            logger.log(level, "%s %d %s with %s", opening, number, result, format_params(trial.params))
         if self._bar is not None:
             self._bar.set_description_str(self._status(), refresh=False)
             self._bar.update(self._fraction() - self._bar.n)
@@ -68,7 +72,7 @@ class Progress:
     def _tell_failure(self, number: int, reason: str) -> None:
         level = logging.WARNING if self._failed <= _FAILURES_SHOWN else logging.DEBUG
         if logger.isEnabledFor(level):
-            params = _format_params(self._desk.record(number, deepcopy=False).params)
+            params = format_params(self._desk.record(number, deepcopy=False).params)
             more = " Further failures are only counted." if self._failed == _FAILURES_SHOWN else ""
             logger.log(level, "Trial %d failed: %s (%s).%s", number, printable(reason), params, more)
 
@@ -84,7 +88,9 @@ class Progress:
         if self._failed:
             parts.append(f"{self._failed} failed")
         if history.best is not None:
-            parts.append(f"best {format_value((history.values[history.best] or [math.nan])[0])} (trial {history.best})")
+            parts.append(f"best {format_values(history.values[history.best])} (trial {history.best})")
+        elif history.leaders:
+            parts.append(f"{len(history.front)} best trade-offs")
         parts.append(f"{tqdm.format_interval(elapsed)} spent")
         if self._done and fraction and not ended:
             parts.append(f"{tqdm.format_interval(elapsed / fraction - elapsed)} left")

@@ -3,20 +3,23 @@
 from collections.abc import Sequence
 from typing import Any
 
-from trimtab.history import Event, History, StudyDirection
+from trimtab.history import Ending, Event, History, StudyDirection
 from trimtab.history.events import Configured
 from trimtab.samplers import AutoSampler, Sampler, sampler_to_json
 from trimtab.seeds import checked_seed, fresh_seed
 from trimtab.space import Space
+from trimtab.study.constraints import constraints_func_of
 from trimtab.study.journal import Journal
 
 Direction = str | StudyDirection
+MAX_OBJECTIVES = 32
 
 
 def defaults() -> dict[str, Any]:
     return {
         "directions": ["minimize"],
-        "metric": None,
+        "metrics": [],
+        "has_constraints_func": False,
         "seed": fresh_seed(),
         "allow_repeats": False,
         "sampler": sampler_to_json(AutoSampler()),
@@ -27,7 +30,7 @@ def settings_from(
     *,
     direction: Direction | None = None,
     directions: Sequence[Direction] | None = None,
-    metric: str | None = None,
+    metric: str | Sequence[str] | None = None,
     seed: int | None = None,
     allow_repeats: bool | None = None,
     sampler: Sampler | None = None,
@@ -36,19 +39,21 @@ def settings_from(
     """The settings that the user named, checked and as JSON data."""
     if direction is not None and directions is not None:
         raise ValueError("Give direction or directions, not both")
-    if directions is not None and (isinstance(directions, str) or len(directions) != 1):
-        raise ValueError(f"A study has exactly one direction, but directions is {directions!r}")
+    if directions is not None and (isinstance(directions, str) or not 0 < len(directions) <= MAX_OBJECTIVES):
+        raise ValueError(f"directions must be a list of 1 to {MAX_OBJECTIVES} directions, not {directions!r}")
     if sampler is not None and (isinstance(sampler, type) or not isinstance(sampler, Sampler)):
         raise TypeError(f"sampler must be one of trimtab's, such as trimtab.samplers.RandomSampler(), not {sampler!r}")
-    if not isinstance(metric, str | None):
-        raise TypeError(f"metric must be the name of one metric, not {metric!r}")
+    metrics = list(metric) if isinstance(metric, list | tuple) else [] if metric is None else [metric]
+    if not all(isinstance(name, str) for name in metrics):
+        raise TypeError(f"metric must be the name of a metric, or a list of one for each direction, not {metric!r}")
     if space is not None and not space:
         raise ValueError("The space has no parameters")
     chosen = directions or ([] if direction is None else [direction])
     samplers_seed = getattr(sampler, "seed", None)
     named = {
         "directions": [_direction_name(one) for one in chosen] or None,
-        "metric": metric,
+        "metrics": metrics or None,
+        "has_constraints_func": None if sampler is None else constraints_func_of(sampler) is not None,
         "seed": checked_seed(seed if samplers_seed is None else samplers_seed),
         "allow_repeats": None if allow_repeats is None else bool(allow_repeats),
         "sampler": None if sampler is None else sampler_to_json(sampler),
@@ -64,7 +69,20 @@ def _direction_name(direction: Direction) -> str:
     return name
 
 
-def reconfigure(journal: Journal, name: str, named: dict[str, Any]) -> None:
+def checked(settings: dict[str, Any], sampler: Sampler | None) -> dict[str, Any]:
+    """A study's whole settings, if they fit each other and the sampler."""
+    objectives = len(settings["directions"])
+    if len(settings["metrics"]) not in (0, objectives):
+        raise ValueError(f"metric must name one metric for each of {objectives} directions, not {settings['metrics']}")
+    if objectives > 1 and sampler is not None and not getattr(sampler, "handles_several_objectives", False):
+        raise ValueError(
+            f"{sampler!r} cannot serve a study with {objectives} objectives. "
+            "The default sampler, TPESampler and NSGAIISampler can."
+        )
+    return settings
+
+
+def reconfigure(journal: Journal, name: str, named: dict[str, Any], sampler: Sampler | None) -> None:
     """Stores the settings that differ. Those that give old results their meaning cannot change."""
 
     def changes(history: History) -> list[Event]:
@@ -72,22 +90,28 @@ def reconfigure(journal: Journal, name: str, named: dict[str, Any]) -> None:
         changed = {key: value for key, value in named.items() if repr(stored.get(key)) != repr(value)}
         if "directions" in changed:
             raise ValueError(
-                f"Study {name!r} was created to {stored['directions'][0]}, so it cannot be resumed to "
-                f"{changed['directions'][0]}. Leave the direction out, or use a new study name."
+                f"Study {name!r} was created to {' and '.join(stored['directions'])}, so it cannot be resumed to "
+                f"{' and '.join(changed['directions'])}. Leave the direction out, or use a new study name."
             )
-        if "metric" in changed and _is_bound_to_another_metric(history, changed["metric"]):
-            before = "a value without that name" if stored["metric"] is None else f"the metric {stored['metric']!r}"
+        if "metrics" in changed and _is_bound_to_other_metrics(history, changed["metrics"]):
+            before = "a value without that name" if not stored["metrics"] else _the_metric(stored["metrics"])
             raise ValueError(
-                f"Study {name!r} optimises {before}, so it cannot be resumed with the metric {changed['metric']!r}. "
+                f"Study {name!r} optimises {before}, so it cannot be resumed with {_the_metric(changed['metrics'])}. "
                 "Leave the metric out, or use a new study name."
             )
+        checked(stored | changed, sampler)
         return [Configured(changed)] if changed else []
 
     if changes(journal.read()):
         journal.write(changes)
 
 
-def _is_bound_to_another_metric(history: History, metric: str) -> bool:
-    if history.best is None:
+def _the_metric(names: list[str]) -> str:
+    return "the metric " + " and ".join(map(repr, names))
+
+
+def _is_bound_to_other_metrics(history: History, names: list[str]) -> bool:
+    complete = next((n for n in history.judged if history.endings[n] is Ending.COMPLETE), None)
+    if complete is None:
         return False
-    return history.settings["metric"] is not None or metric not in history.metrics.get(history.best, [metric])
+    return bool(history.settings["metrics"]) or not set(names) <= set(history.metrics.get(complete, names))

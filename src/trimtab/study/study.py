@@ -8,17 +8,21 @@ import threading
 from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from trimtab.execution.attempt import Objective, Outcome, Task
-from trimtab.execution.results import judge_told
+from trimtab.execution.results import Goal
 from trimtab.execution.trial import Trial
 from trimtab.history import FrozenTrial, StudyDirection, TrialState
 from trimtab.history.events import ASK_RUN, is_asked
 from trimtab.logging import warn
+from trimtab.numerics.pareto import hypervolume
 from trimtab.samplers import AutoSampler, Sampler, sampler_from_json
 from trimtab.space import Categorical, Space
 from trimtab.space.labels import ObjectLabel
 from trimtab.storage import Storage
 from trimtab.study import adding
+from trimtab.study.constraints import constraints_func_of
 from trimtab.study.dataframe import DEFAULT_ATTRS, trials_dataframe
 from trimtab.study.desk import Desk
 from trimtab.study.journal import Journal
@@ -26,7 +30,7 @@ from trimtab.study.liveness import fail_dead_trials
 from trimtab.study.loop import Run
 from trimtab.study.options import Callback, Catch, Options
 from trimtab.study.settings import reconfigure, settings_from
-from trimtab.study.summary import summarise
+from trimtab.study.summary import summarise, why_no_best
 
 if TYPE_CHECKING:
     import pandas
@@ -77,7 +81,7 @@ class Study:
         """Run trials until a limit is reached, `stop` is called or the space is exhausted.
 
         Args:
-            func: Takes a `Trial`, and returns a number or a dict of named metrics.
+            func: Takes a `Trial`, and returns a number, one for each direction, or a dict of named metrics.
             n_trials: Run this many more trials.
             timeout: Start no trial after this many seconds.
             n_jobs: How many trials run at once, or -1 for one a core. By default one, or a whole cluster.
@@ -104,7 +108,7 @@ class Study:
         if any(run.thread == threading.get_ident() for run in self._runs):
             raise RuntimeError("optimize cannot be called from the same study's objective or callbacks")
         history = self._journal.read()
-        task = Task(func, self._prepare(), history.direction, history.settings["metric"], options.catch, gc_after_trial)
+        task = Task(func, self._prepare(), Goal.of(history), options.catch, gc_after_trial)
         run = Run(self._desk, task, options)
         self._runs.append(run)
         try:
@@ -122,6 +126,7 @@ class Study:
     def _prepare(self) -> Space | None:
         """Checks that a reopened study has what a file cannot hold, and gives its declared space."""
         history = self._journal.history
+        self._require_constraints_func()
         if self._lacks_sampler:
             self._lacks_sampler = False
             warn(
@@ -137,6 +142,12 @@ class Study:
                         "again: create_study(..., space=space, load_if_exists=True)."
                     )
         return history.declared
+
+    def _require_constraints_func(self) -> None:
+        if self._journal.history.settings["has_constraints_func"] and constraints_func_of(self.sampler) is None:
+            raise ValueError(
+                "This study's sampler has a constraints_func, which cannot be stored. Pass that sampler again."
+            )
 
     def ask(self, fixed_distributions: Mapping[str, Any] | None = None) -> Trial:
         """Start a trial, to be finished with `tell`.
@@ -168,7 +179,8 @@ class Study:
                 raise ValueError(f"Trial {number} is run by optimize, so its objective returns the result")
             if skip_if_finished and 0 <= number < len(history) and history.states[number].is_finished():
                 return self._desk.record(number)
-            verdict = judge_told(values, state, history.direction, history.settings["metric"])
+            self._require_constraints_func()
+            verdict = Goal.of(history).judge_told(values, state)
             opened = trial if isinstance(trial, Trial) else self._open.get(number)
             whole = state is None or state == TrialState.COMPLETE
             self._desk.finish(number, Outcome(verdict, opened._used() if opened else None, whole))
@@ -206,16 +218,18 @@ class Study:
 
     @sampler.setter
     def sampler(self, sampler: Sampler) -> None:
-        reconfigure(self._journal, self.study_name, settings_from(sampler=sampler))
+        reconfigure(self._journal, self.study_name, settings_from(sampler=sampler), sampler)
         self._desk.sampler, self._lacks_sampler = sampler, False
 
     @property
     def direction(self) -> StudyDirection:
-        return self._journal.history.direction
+        if len(self.directions) > 1:
+            raise RuntimeError("This study has several objectives. Use directions")
+        return self.directions[0]
 
     @property
     def directions(self) -> list[StudyDirection]:
-        return [self.direction]
+        return list(self._journal.history.directions)
 
     @property
     def trials(self) -> list[FrozenTrial]:
@@ -230,21 +244,30 @@ class Study:
 
     @property
     def best_trials(self) -> list[FrozenTrial]:
-        """The best trial and any that tie with it."""
+        """The feasible trials that no other beats in every objective. With one objective, the best and its ties."""
+        with self._journal.lock:
+            return [self._desk.record(number) for number in sorted(self._journal.read().front)]
+
+    def hypervolume(self, reference: Sequence[float]) -> float:
+        """The volume between `best_trials` and `reference`, the worst acceptable value of each objective."""
         with self._journal.lock:
             history = self._journal.read()
-            ties = (n for n in history.judged if history.values[n] and history.losses[n] == history.leaders[0][0])
-            return [self._desk.record(number) for number in sorted(ties)] if history.leaders else []
+            if len(reference) != len(history.directions):
+                raise ValueError(f"reference needs {len(history.directions)} values, one for each objective")
+            signs = np.array([direction.sign for direction in history.directions])
+            return hypervolume(history.objectives(history.front), signs * reference)
 
     @property
     def best_trial(self) -> FrozenTrial:
-        """The complete trial with the best value; of several, the first."""
+        """The complete, feasible trial with the best value; of several, the first."""
         with self._journal.lock:
             history = self._journal.read()
+            if len(history.directions) > 1:
+                raise RuntimeError("A study with several objectives has no one best trial. Use best_trials")
             if history.best is not None:
                 return self._desk.record(history.best)
             reasons = [reason for reason, _ in history.failures.values()]
-        raise ValueError("No trial is complete yet." + (f" The last failure was: {reasons[-1]}" if reasons else ""))
+            raise ValueError(why_no_best(history) + (f" The last failure was: {reasons[-1]}" if reasons else ""))
 
     @property
     def best_value(self) -> float:
@@ -282,12 +305,11 @@ class Study:
         """The best trial and the state of the search, as text."""
         with self._journal.lock:
             history = self._journal.read()
-            best = None if history.best is None else self._desk.record(history.best)
-            return summarise(self.study_name, history, best, self.exhausted)
+            return summarise(self.study_name, history, self._desk.record, self.exhausted)
 
     def trials_dataframe(self, attrs: Sequence[str] = DEFAULT_ATTRS, multi_index: bool = False) -> "pandas.DataFrame":
         """One row a trial, with columns such as ``params_rate``. Needs pandas."""
-        return trials_dataframe(self.trials, attrs, multi_index)
+        return trials_dataframe(self.trials, len(self.directions), attrs, multi_index)
 
 
 def _reopen(

@@ -1,11 +1,13 @@
 """A study's answer in a few lines."""
 
 from collections import Counter
+from collections.abc import Callable
 
-from trimtab.history import FrozenTrial, History
+from trimtab.history import FrozenTrial, History, TrialState
 from trimtab.logging import printable
-from trimtab.study.progress import format_value
+from trimtab.study.progress import format_params, format_value, format_values
 
+_FRONT_SHOWN = 7
 _STATE_WORDS = {"FAIL": "failed"}
 
 
@@ -18,12 +20,18 @@ class Summary(str):
         return str(self)
 
 
-def summarise(name: str, history: History, best: FrozenTrial | None, exhausted: bool) -> Summary:
-    goal = f"{history.direction.name.lower()} {history.settings['metric'] or ''}".strip()
+def summarise(name: str, history: History, record: Callable[[int], FrozenTrial], exhausted: bool) -> Summary:
+    names = history.settings["metrics"] or [""] * len(history.directions)
+    goal = ", ".join(f"{d.name.lower()} {name}".strip() for d, name in zip(history.directions, names, strict=True))
     counts = Counter(state.name for state in sorted(history.states))
     states = ", ".join(f"{count:,} {_STATE_WORDS.get(state, state.lower())}" for state, count in counts.items())
     lines = [f"Study {name!r} ({goal}): {states or 'no trials'}"]
-    lines += ["No trial is complete yet."] if best is None else _best_lines(history, best)
+    if not history.leaders:
+        lines.append(why_no_best(history))
+    else:
+        lines += _front_lines(history, record) if history.best is None else _best_lines(history, record(history.best))
+    if infeasible := sum(history.violation(number) > 0 for number in history.constraints):
+        lines.append(f"Trials that missed a constraint: {infeasible:,}")
     space = history.space
     if space and isinstance(space.size, int):
         tried = f"Tried {history.visited.count_in(space):,} of the space's {space.size:,} points"
@@ -32,6 +40,20 @@ def summarise(name: str, history: History, best: FrozenTrial | None, exhausted: 
         reason, count = Counter(reason for reason, _ in history.failures.values()).most_common(1)[0]
         lines.append(f"Most common failure ({count:,} of {len(history.failures):,}): {reason}")
     return Summary("\n".join(map(printable, lines)))
+
+
+def why_no_best(history: History) -> str:
+    return (
+        "No trial meets the constraints yet." if TrialState.COMPLETE in history.states else "No trial is complete yet."
+    )
+
+
+def _front_lines(history: History, record: Callable[[int], FrozenTrial]) -> list[str]:
+    front = sorted(history.front, key=history.losses.__getitem__)
+    count = min(len(front), _FRONT_SHOWN)
+    shown = [record(front[index * (len(front) - 1) // max(count - 1, 1)]) for index in range(count)]
+    heading = f"Best trade-offs ({len(front):,}" + (f", of which {count} are shown)" if count < len(front) else ")")
+    return [heading, *(f"  trial {t.number}: {format_values(t.values)} with {format_params(t.params)}" for t in shown)]
 
 
 def _best_lines(history: History, best: FrozenTrial) -> list[str]:

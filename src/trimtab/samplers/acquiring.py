@@ -1,0 +1,63 @@
+"""Chooses among candidate points by an acquisition function, or by a bandit over several."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from trimtab.numerics.acquisition import log_expected_improvement, log_probability_below
+from trimtab.samplers.prospects import Prospects
+
+Score = Callable[[np.ndarray], np.ndarray]
+_HEDGED = ("ei", "pi", "ucb")
+_MEMORY = 0.9
+
+
+class Acquisition(NamedTuple):
+    """Works on losses in units of their standard deviation, so it follows the study's direction and scale."""
+
+    name: str
+    xi: float
+    kappa: float
+
+    def score(self, prospects: Prospects) -> Score:
+        """Higher is better. Until some trial is feasible, only the chance of being so counts."""
+        if not len(prospects.attained):
+            return lambda x: np.zeros(len(x)) + prospects.log_safety(x)
+        promise = self._promise(prospects)
+        return lambda x: promise(x) + prospects.log_safety(x)
+
+    def _promise(self, prospects: Prospects) -> Score:
+        beliefs = prospects.objectives
+        if len(beliefs) > 1:
+            improvement = prospects.hypervolume_improvement()
+            return lambda x: improvement.log_expected(*map(list, zip(*(b.predict(x) for b in beliefs), strict=True)))
+        target = prospects.attained[0, 0] - self.xi
+        formulas: dict[str, Callable[..., np.ndarray]] = {
+            "ei": lambda mean, std: log_expected_improvement(mean, std, target),
+            "pi": lambda mean, std: log_probability_below(mean, std, target),
+            "ucb": lambda mean, std: self.kappa * std - mean,
+        }
+        return lambda x: formulas[self.name](*beliefs[0].predict(x))
+
+    def choose(
+        self,
+        search: Callable[["Acquisition"], np.ndarray],
+        expected_loss: Score,
+        note: dict[str, Any],
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        """The ranked candidates that `search` finds.
+
+        To hedge, each acquisition nominates a point. One is followed, by odds that grow with how good its
+        earlier nominees look now. Those are kept in `note`.
+        """
+        if self.name != "hedge":
+            return search(self)
+        rankings = [search(self._replace(name=name)) for name in _HEDGED]
+        gains, nominees = np.zeros(len(_HEDGED)), np.array(note.get("nominees", []))
+        if nominees.shape == (len(_HEDGED), rankings[0].shape[1]):
+            gains = _MEMORY * np.array(note["gains"]) - expected_loss(nominees)
+        gains = (gains - gains.max()).round(3)
+        note.update(gains=gains.tolist(), nominees=[ranking[0].round(4).tolist() for ranking in rankings])
+        return rankings[rng.choice(len(_HEDGED), p=np.exp(gains) / np.exp(gains).sum())]

@@ -1,0 +1,64 @@
+"""One step of Bayesian optimisation: fit a surrogate to a window of trials, and maximise an acquisition."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from trimtab.history import History
+from trimtab.numerics.maximiser import Region, ranked_candidates
+from trimtab.samplers import window as windows
+from trimtab.samplers.acquiring import Acquisition
+from trimtab.samplers.base import Context, Proposal
+from trimtab.samplers.prospects import Prospects, Surrogate
+from trimtab.space import Space
+from trimtab.space.encoding import Encoding, Features
+
+SurrogateMaker = Callable[[Features, dict[str, Any]], Surrogate]
+_ANCHORS = 5
+_MOST_CANDIDATES_TRIED = 300
+_libraries = ThreadpoolController()
+
+
+def propose(
+    space: Space, history: History, context: Context, make: SurrogateMaker, acquisition: Acquisition, is_smooth: bool
+) -> Proposal:
+    encoding = Encoding(space)
+    window = windows.choose(encoding, history, context)
+    pending = windows.pending_rows(encoding, history, context.number)
+    features = Features(encoding, np.vstack([window.rows, pending]), window.low, window.high)
+    if not len(features.groups) or not np.isfinite(history.objectives(window.numbers)).all(axis=1).any():
+        return Proposal(encoding.point(context.rng.random(len(space)), context.fixed))
+    old_note = history.note if isinstance(history.note, dict) else {}
+    note, region = dict(old_note), _region(encoding, window, context)
+    batch = 128 if len(history.judged) <= 100 else 64
+    climbs = 3 if is_smooth and len(space) > 12 else 0
+
+    def coordinates(units: np.ndarray) -> np.ndarray:
+        return features(encoding.legalise(units))
+
+    def search(acquisition: Acquisition) -> np.ndarray:
+        score = acquisition.score(prospects)
+        leading = prospects.leading_rows[: _ANCHORS * len(history.directions) ** 2]
+        anchors = region.clip(np.where(np.isnan(leading), 0.5, leading))
+        return ranked_candidates(lambda units: score(coordinates(units)), region, anchors, context.rng, batch, climbs)
+
+    # Threads slow matrices this small down, and their number would change the rounding.
+    with _libraries.limit(limits=1, user_api="blas"):
+        prospects = Prospects(make(features, note), features, window, pending, history, context.number)
+        candidates = (acquisition._replace(xi=0.0) if window.is_close_up else acquisition).choose(
+            search, lambda units: prospects.objectives[0].predict(coordinates(units))[0], note, context.rng
+        )
+    for units in candidates[:_MOST_CANDIDATES_TRIED]:
+        point = encoding.point(units, context.fixed)
+        if context.is_new(point):
+            break
+    return Proposal(point, None if note == old_note else note)
+
+
+def _region(encoding: Encoding, window: windows.Window, context: Context) -> Region:
+    pinned = encoding.partial_row(context.fixed)
+    free, pinned = np.isnan(pinned), np.clip(pinned, 0.0, 1.0)
+    low, high = np.where(free, window.low, pinned), np.where(free, window.high, pinned)
+    return Region(low, high, encoding.sizes, encoding.is_choice)

@@ -1,0 +1,106 @@
+"""What the trials in a window say about untried points: how good, and how likely to fail or miss a constraint."""
+
+from typing import Protocol
+
+import numpy as np
+
+from trimtab.history import History
+from trimtab.numerics.acquisition import HypervolumeImprovement, log_probability_below
+from trimtab.numerics.pareto import best_first, is_on_front
+from trimtab.numerics.warping import warp, warp_constraint
+from trimtab.samplers.window import Window, is_inside
+from trimtab.space.encoding import Features
+
+# Trials take turns between nearly raw losses, which show the broad shape, and ones that magnify the best.
+_WARPS = (0.7, 8.0), (0.3, 1.0)
+_MOST_CONSTRAINT_MODELS = 8
+_FRONT_SIZES = {2: 60, 3: 40, 4: 16, 5: 10}  # the boxes around a front multiply with each objective
+
+
+class Belief(Protocol):
+    fitted: np.ndarray
+    """The mean at each observation."""
+
+    def predict(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and standard deviation at each row."""
+
+    def supposing(self, x: np.ndarray, y: np.ndarray) -> "Belief":
+        """The belief after these observations too."""
+
+
+class Surrogate(Protocol):
+    def fit(self, name: str, x: np.ndarray, y: np.ndarray, forgiving: bool = True) -> Belief:
+        """`name` is the same for the same target in later trials. A `forgiving` fit may neglect high values."""
+
+
+class Prospects:
+    """A failed trial has no loss to fit, so a model of its own learns where trials fail."""
+
+    def __init__(
+        self, surrogate: Surrogate, features: Features, window: Window, pending: np.ndarray, history: History, turn: int
+    ) -> None:
+        prefix = "near " if window.is_close_up else ""
+        x, losses = features(window.rows), history.objectives(window.numbers)
+        failed = (losses == np.inf).any(axis=1)
+        numbers = [number for number, is_failed in zip(window.numbers, failed, strict=True) if not is_failed]
+        losses = losses[~failed]
+        complete = ~np.isnan(losses[:, 0])
+        losses[~complete] = losses[complete].max(axis=0)  # a pruned trial was on its way to a poor result
+        turn = turn % len(_WARPS) if losses.shape[1] == 1 else 0
+        self.objectives = [
+            surrogate.fit(f"{prefix}{index}.{turn}", x[~failed], warp(column, *_WARPS[turn]))
+            for index, column in enumerate(losses.T)
+        ]
+
+        self._hazards: list[tuple[Belief, float, float]] = []
+        for name, values in _constraint_columns(history, numbers).items():
+            known = np.array([value is not None for value in values])
+            y, limit = warp_constraint(np.array(values, dtype=float)[known])
+            self._hazards.append((surrogate.fit(f"{prefix}limit {name}", x[~failed][known], y), limit, 1.0))
+        if failed.any():
+            risk = surrogate.fit(f"{prefix}risk", x, np.where(failed, 1.0, -1.0), forgiving=False)
+            self._hazards.append((risk, -0.3, 3.0))  # cautious, since a failure teaches little
+
+        rows, violations = window.rows[~failed], history.violations(numbers)
+        fitted = np.column_stack([belief.fitted for belief in self.objectives])
+        order = best_first(fitted + 100.0 * ~is_inside(rows)[:, None], np.where(complete, violations, np.inf))
+        self.leading_rows = rows[order]
+        feasible = order[(violations[order] == 0) & complete[order]]
+        inside = feasible[is_inside(rows[feasible])]
+        self.attained = fitted[inside if len(inside) else feasible]
+        """The feasible results to improve on, best first."""
+        self._reference_span = fitted.max(axis=0) - fitted.min(axis=0)
+        if failed.any() or len(pending):
+            self._expect(np.vstack([x[failed], features(pending)]), len(pending))
+
+    def _expect(self, unknown: np.ndarray, pending: int) -> None:
+        """Takes running and failed trials to give what is expected, so that nothing is left to learn there."""
+        floor = self.attained.min(axis=0) if len(self.attained) else -np.inf
+        guesses = np.column_stack([belief.predict(unknown)[0] for belief in self.objectives])
+        if guesses.shape[1] == 1:
+            guesses = np.maximum(guesses, floor)
+        elif len(self.attained) and pending:
+            self.attained = np.vstack([guesses[-pending:], self.attained])
+        self.objectives = [b.supposing(unknown, guess) for b, guess in zip(self.objectives, guesses.T, strict=True)]
+
+    def log_safety(self, x: np.ndarray) -> np.ndarray | float:
+        """About the log of the chance that a trial at each row gives a feasible result."""
+        return sum(weight * log_probability_below(*belief.predict(x), limit) for belief, limit, weight in self._hazards)
+
+    def hypervolume_improvement(self) -> HypervolumeImprovement:
+        front = self.attained[is_on_front(self.attained)]
+        reference = front.max(axis=0) + 0.1 * self._reference_span + 1e-6
+        return HypervolumeImprovement(
+            front[: _FRONT_SIZES.get(front.shape[1], 4 if front.shape[1] < 9 else 2)], reference
+        )
+
+
+def _constraint_columns(history: History, numbers: list[int]) -> dict[str, list[float | None]]:
+    """Each constraint's values, with None where a trial did not set it. Too many are merged into their worst."""
+    if not history.constraints:
+        return {}
+    rows = [history.constraints.get(number, {}) for number in numbers]
+    names = sorted({name for row in rows for name in row})
+    if len(names) > _MOST_CONSTRAINT_MODELS:
+        return {"": [np.max(list(row.values())) if row else None for row in rows]}
+    return {name: [row.get(name) for row in rows] for name in names}
