@@ -30,8 +30,19 @@ class Proposal(NamedTuple):
     """JSON data that cannot be derived from the history. The latest note comes back as `History.note`."""
 
 
+class Exhausted(Proposal):
+    """A repeat, from a sampler that has no new point to offer. The study looks for no other, so `optimize` ends."""
+
+    __slots__ = ()
+
+
 @runtime_checkable
 class Sampler(Protocol):
     """Chooses the next point. It holds no state of its own, other than caches of the history."""
 
     def sample(self, space: Space, history: History, context: Context) -> Proposal: ...
+
+
+def check_sampler(name: str, sampler: Any) -> None:
+    if isinstance(sampler, type) or not isinstance(sampler, Sampler):
+        raise TypeError(f"{name} must be a sampler, such as trimtab.samplers.RandomSampler(), not {sampler!r}")

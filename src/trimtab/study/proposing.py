@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from trimtab.history import History
-from trimtab.samplers import Context, Proposal, RandomSampler, Sampler
+from trimtab.samplers import Context, Exhausted, Proposal, Sampler
+from trimtab.samplers.random import random_new_point
 from trimtab.seeds import keyed_rng
 from trimtab.space import Point, Space
-
-_RANDOM_TRIES = 50
 
 
 def propose(sampler: Sampler, space: Space, history: History, number: int, fixed: Point) -> tuple[Proposal, bool]:
@@ -21,14 +20,12 @@ def propose(sampler: Sampler, space: Space, history: History, number: int, fixed
         point = space.point_at([0.5] * len(space), fixed)
         return Proposal(point), is_new(point)
     proposal = sampler.sample(space, history, context)
+    if isinstance(proposal, Exhausted):
+        return proposal, False
     if is_new(proposal.point):
         return proposal, True
-    for _ in range(_RANDOM_TRIES):
-        point = RandomSampler().sample(space, history, context).point
-        if is_new(point):
-            return Proposal(point, proposal.note), True
-    last_resort = history.visited.first_new(space, fixed)
-    return (proposal, False) if last_resort is None else (Proposal(last_resort, proposal.note), True)
+    other = random_new_point(space, history, context)
+    return (proposal, False) if other is None else (Proposal(other, proposal.note), True)
 
 
 def _always(point: Point) -> bool:

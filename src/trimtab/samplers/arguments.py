@@ -1,0 +1,26 @@
+"""Checks of a sampler's arguments. Numbers become plain ones, so that a storage can hold them."""
+
+import math
+import numbers
+from typing import Any
+
+from trimtab.space.distributions import is_number
+
+
+def check_count(sampler: Any, name: str, least: int, optional: bool = False) -> None:
+    value = getattr(sampler, name)
+    if optional and value is None:
+        return
+    if not isinstance(value, numbers.Integral) or isinstance(value, bool) or value < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    object.__setattr__(sampler, name, int(value))
+
+
+def check_number(sampler: Any, name: str, low: float, high: float = math.inf, optional: bool = False) -> None:
+    value = getattr(sampler, name)
+    if optional and value is None:
+        return
+    if not is_number(value) or not math.isfinite(value) or not low <= value <= high:
+        limits = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+        raise ValueError(f"{name} must be a number {limits}, not {value!r}")
+    object.__setattr__(sampler, name, float(value))

@@ -1,0 +1,68 @@
+"""The best trials of a study, kept up to date at a bounded cost a trial."""
+
+import bisect
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from trimtab.history import Ending, History
+from trimtab.numerics.pareto import best_first
+
+ELITE = 100
+_BLOCK = 16
+_BEST_OF_A_BRANCH = 10
+
+
+@dataclass
+class Branch:
+    """The trials that had the same parameters."""
+
+    trials: int = 0
+    leaders: list[tuple[float, int]] = field(default_factory=list)
+
+
+class Standings:
+    """A cache for one history. What it answers does not depend on when it was asked before."""
+
+    def __init__(self) -> None:
+        self._elite: list[int] = []
+        self._in_elite = 0
+        self._branches: dict[frozenset[str], Branch] = {}
+        self._in_branches = 0
+
+    def contenders(self, history: History, also: Sequence[int] = ()) -> list[int]:
+        """The best trials of all, and those in `also`, best first. Failed ones are left out."""
+        while self._in_elite + _BLOCK <= len(history.judged):
+            block = history.judged[self._in_elite : self._in_elite + _BLOCK]
+            self._elite, self._in_elite = ranked(history, self._elite + block)[:ELITE], self._in_elite + _BLOCK
+        return ranked(history, list(dict.fromkeys([*self._elite, *history.judged[self._in_elite :], *also])))
+
+    def branches(self, history: History) -> list[Branch]:
+        """Each branch that has a feasible result, with its best by the first objective."""
+        new = [number for number in history.judged[self._in_branches :] if math.isfinite(history.losses[number])]
+        for number, violation in zip(new, history.violations(new), strict=True):
+            if violation <= 0:
+                branch = self._branches.setdefault(frozenset(history.layouts[number].names), Branch())
+                branch.trials += 1
+                bisect.insort(branch.leaders, (history.losses[number], number))
+                del branch.leaders[_BEST_OF_A_BRANCH:]
+        self._in_branches = len(history.judged)
+        return list(self._branches.values())
+
+
+def ranked(history: History, numbers: list[int]) -> list[int]:
+    """Complete trials from the best, and then pruned ones from the one that got furthest."""
+    losses = history.objectives(numbers)
+    usable = (losses < np.inf).all(axis=1)
+    complete = np.array(numbers, dtype=np.intp)[usable]
+    order = best_first(losses[usable], history.violations(complete.tolist()))
+    sign = history.directions[0].sign
+
+    def progress(number: int) -> tuple[int, float]:
+        step, value = max(history.reports[number].items())
+        return -step, math.inf if math.isnan(value) else sign * value
+
+    pruned = [number for number in numbers if history.endings[number] is Ending.PRUNED and number in history.reports]
+    return complete[order].tolist() + sorted(pruned, key=progress)

@@ -1,0 +1,184 @@
+"""The tree-structured Parzen estimator: sample where good trials are dense and the others are not."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from trimtab.history import FrozenTrial, History
+from trimtab.numerics.parzen import Kernel, Mixture, spread
+from trimtab.samplers.arguments import check_count, check_number
+from trimtab.samplers.base import Context, Proposal
+from trimtab.samplers.caches import cached
+from trimtab.samplers.encoded import EncodedTrials
+from trimtab.samplers.random import random_point
+from trimtab.samplers.standings import ELITE, Standings
+from trimtab.samplers.window import pending_rows
+from trimtab.space import Space
+from trimtab.space.distributions import is_number
+
+_GOOD_SHARE = 0.15
+_MOST_GOOD = 25
+_LATEST = 48
+_BLUR = 0.3
+_BRANCH_TURNS = 0.2
+_BRANCH_TURNS_FROM = 50
+_ROUNDS = 4
+
+
+class _Good(NamedTuple):
+    numbers: list[int]
+    """Best first."""
+    among: int
+    """How many trials they are the best of."""
+
+
+@dataclass(frozen=True)
+class TPESampler:
+    """A fast model-based search for any space, whose cost a trial does not grow with the study.
+
+    Failed, infeasible and running trials count as bad ones. With several objectives, the good trials are
+    those on the best fronts.
+
+    Args:
+        n_startup_trials: Sample at random until this many trials have finished.
+        n_ei_candidates: How many points are drawn near good trials, of which the most promising is tried.
+        gamma: Given the number of finished trials, how many count as good: at most 100. By default 15%, up to 25.
+        weights: Given the size of a group of trials, the weight of each, oldest first. By default good trials
+            are weighted by rank, and the others equally.
+        prior_weight: The uniform density counts as this many trials of each group.
+        multivariate: False models each parameter by itself.
+        constant_liar: False ignores running trials, other than not to repeat them.
+        constraints_func: Gives a finished trial's constraint values. It is feasible if none is above 0.
+        seed: Takes the place of the study's.
+
+    Optuna's `group`, `consider_prior`, `consider_magic_clip`, `consider_endpoints` and
+    `warn_independent_sampling` are accepted, and have no effect.
+    """
+
+    _: KW_ONLY
+    n_startup_trials: int = 10
+    n_ei_candidates: int = 24
+    gamma: Callable[[int], int] | None = None
+    weights: Callable[[int], Sequence[float] | np.ndarray] | None = None
+    prior_weight: float | None = None
+    multivariate: bool | None = None
+    constant_liar: bool = True
+    constraints_func: Callable[[FrozenTrial], Sequence[float]] | None = None
+    seed: int | None = None
+    group: bool = False
+    consider_prior: bool | None = None
+    consider_magic_clip: bool | None = None
+    consider_endpoints: bool | None = None
+    warn_independent_sampling: bool | None = None
+    handles_several_objectives: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        check_count(self, "n_startup_trials", 0)
+        check_count(self, "n_ei_candidates", 1)
+        check_number(self, "prior_weight", 1e-12, optional=True)
+        for name in ("gamma", "weights", "constraints_func"):
+            if (function := getattr(self, name)) is not None and not callable(function):
+                raise TypeError(f"{name} must be a function, not {function!r}")
+
+    def sample(self, space: Space, history: History, context: Context) -> Proposal:
+        if len(history.judged) < max(self.n_startup_trials, 1):
+            return Proposal(random_point(space, context))
+        encoded = cached(history, EncodedTrials, space)
+        encoding, order, rng = encoded.encoding, encoded.order, context.rng
+        good, bad = self._mixtures(encoded, history, context)
+        pinned = encoding.partial_row(context.fixed).clip(0.0, 1.0) if context.fixed else None
+        units = np.empty((self.n_ei_candidates, len(order)))
+        for widening in range(_ROUNDS):  # on a discrete space, all points near the good ones may have been tried
+            units[:, order] = good.widened(widening).draw(len(units), rng)
+            if pinned is not None:
+                units = np.where(np.isnan(pinned), units, pinned)
+            points = encoding.legalise(units).take(order, axis=1)
+            for index in (bad.log_density(points) - good.log_density(points)).argsort():
+                if context.is_new(point := encoding.point(units[index], context.fixed)):
+                    return Proposal(point)
+        return Proposal(point)
+
+    def _mixtures(self, encoded: EncodedTrials, history: History, context: Context) -> tuple[Mixture, Mixture]:
+        good, among = self._good(encoded, history, context.rng)
+        chosen = set(good)
+        bad = [number for number in _selection(history.judged) if number not in chosen]
+        if self.weights is not None:
+            good.sort()
+        rows = encoded.rows(history, good + bad)
+        if self.constant_liar and len(history.running) > (context.number in history.running):
+            rows = np.vstack([rows, pending_rows(encoded.encoding, history, context.number)])
+        rows = rows.take(encoded.order, axis=1)
+        good_rows, bad_rows = rows[: len(good)], rows[len(good) :]
+        kernel, prior, joint = (
+            _kernel(encoded, good_rows, among),
+            self.prior_weight or 1.0,
+            self.multivariate is not False,
+        )
+        return (
+            Mixture(kernel, good_rows, self._weights(1.0 / np.arange(1, len(good) + 1)), prior, joint),
+            Mixture(kernel, bad_rows, self._weights(np.ones(len(bad_rows))), prior, joint),
+        )
+
+    def _weights(self, default: np.ndarray) -> np.ndarray:
+        """With a mean of 1."""
+        count, weights = len(default), default
+        if not count:
+            return default
+        if self.weights is not None:
+            weights = np.asarray(self.weights(count), dtype=float)
+            if weights.shape != (count,) or not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
+                raise ValueError(
+                    f"weights({count}) must give {count} weights of 0 or more, not all 0, but gave {weights}"
+                )
+        return weights * (count / weights.sum())
+
+    def _good_count(self, trials: int) -> int:
+        if self.gamma is None:
+            return min(math.ceil(_GOOD_SHARE * trials), _MOST_GOOD)
+        count = self.gamma(trials)
+        if not is_number(count) or not 0 <= count < math.inf:
+            raise ValueError(f"gamma({trials}) must give a number of trials, not {count!r}")
+        return min(math.ceil(count), ELITE)
+
+    def _good(self, encoded: EncodedTrials, history: History, rng: np.random.Generator) -> _Good:
+        trials, has_one_objective = len(history.judged), len(history.directions) == 1
+        has_branches = encoded.encoding.space.only_layout is None
+        # A branch that looked poor at first may be the best once it is tuned, so each gets turns of its own.
+        is_turn = has_one_objective and has_branches and trials >= _BRANCH_TURNS_FROM and rng.random() < _BRANCH_TURNS
+        if is_turn and (branches := cached(history, Standings).branches(history)):
+            branch = branches[rng.integers(len(branches))]
+            numbers = [number for _, number in branch.leaders[: self._good_count(branch.trials)]]
+            if encoded.are_inside(history, numbers):
+                return _Good(numbers, branch.trials)
+        count = self._good_count(trials)
+        if has_one_objective:
+            numbers = [number for loss, number in history.leaders[:count] if loss < math.inf]
+            if len(numbers) == count and encoded.are_inside(history, numbers):
+                return _Good(numbers, trials)
+        contenders = cached(history, Standings).contenders(history)
+        if encoded.are_inside(history, contenders[:count]):
+            return _Good(contenders[:count], trials)
+        # The space has changed. Trials outside it may be unbeatable, so they guide only while few lie inside.
+        contenders = cached(history, Standings).contenders(history, also=_selection(history.judged))
+        encoded.rows(history, contenders)
+        inside = [number for number in contenders if number not in encoded.outside]
+        numbers = inside[: self._good_count(len(inside))]
+        if len(inside) < _LATEST:
+            numbers += [number for number in contenders[:count] if number in encoded.outside][: max(len(numbers), 3)]
+        return _Good(numbers, len(inside))
+
+
+def _selection(judged: list[int]) -> list[int]:
+    """An even selection of the older trials, and the latest ones."""
+    older = len(judged) - _LATEST
+    return judged if older <= _LATEST else judged[: older : math.ceil(older / _LATEST)] + judged[older:]
+
+
+def _kernel(encoded: EncodedTrials, good_rows: np.ndarray, trials: int) -> Kernel:
+    """Its widths follow the spread of the good trials, above a floor that sinks slowly enough not to trap them."""
+    floor = 0.15 * (10 / max(trials, 5)) ** 0.6
+    widths = np.hypot(0.5 * spread(good_rows[:, : len(encoded.steps)]), floor)
+    return Kernel(np.maximum(widths, 0.4 * encoded.steps), encoded.choices, _BLUR)
