@@ -1,6 +1,8 @@
 """Parzen estimators on the unit cube. NaN marks a coordinate that is inactive."""
 
 import math
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -27,25 +29,9 @@ class Kernel(NamedTuple):
             points[:, numbers:][rng.random((len(centres), len(self.choices))) < self.blur] = np.nan
         return np.where(np.isnan(points), uniform, np.minimum(np.maximum(points, 0.0), 1.0))
 
-    def log_densities(self, points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-        """One row a point and one column a centre. A coordinate that either lacks is left out."""
-        numbers = len(self.widths)
-        x, mean = points[:, :numbers] / self.widths, centres[:, :numbers] / self.widths
-        own = -0.5 * x * x - (np.log(self.widths) + _LOG_ROOT_TWO_PI)
-        x_lacks, mean_lacks = np.isnan(x), np.isnan(mean)
-        x[x_lacks] = own[x_lacks] = mean[mean_lacks] = 0.0
-        # The squared distance, multiplied out, so that all pairs take one matrix product.
-        logs = np.concatenate([x, own, x_lacks - 1.0], axis=1) @ (
-            np.concatenate([mean, ~mean_lacks, 0.5 * mean * mean], axis=1).T
-        )
-        if len(self.choices):
-            x, mean = points[:, numbers:], centres[:, numbers:]
-            logs += (math.log(self.blur) * ~np.isnan(x)) @ ~np.isnan(mean).T
-            logs += (x[:, None] == mean) @ np.log1p(self.choices * (1 - self.blur) / self.blur)
-        return logs
 
-
-class Mixture(NamedTuple):
+@dataclass(frozen=True)
+class Mixture:
     """A kernel at each centre, and the uniform density with the weight `prior`."""
 
     kernel: Kernel
@@ -59,25 +45,63 @@ class Mixture(NamedTuple):
         if not doublings:
             return self
         widths, choices, blur = self.kernel
-        return self._replace(kernel=Kernel(widths * 2**doublings, choices, 1 - (1 - blur) ** (doublings + 1)))
+        return replace(self, kernel=Kernel(widths * 2**doublings, choices, 1 - (1 - blur) ** (doublings + 1)))
+
+    def including(self, centres: np.ndarray) -> "Mixture":
+        """With more centres, each of weight 1."""
+        weights = np.concatenate([self.weights, np.ones(len(centres))])
+        return replace(self, centres=np.concatenate([self.centres, centres]), weights=weights)
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        columns = self.centres.shape[1]
-        centres = np.concatenate([self.centres, np.full((1, columns), np.nan)])
-        limits = self.weights.cumsum() / (self.weights.sum() + self.prior)
+        centres, limits = self._lottery
+        columns = centres.shape[1]
         picked = limits.searchsorted(rng.random(count if self.joint else (count, columns)))
-        return self.kernel.draw(centres[picked] if self.joint else centres[picked, np.arange(columns)], rng)
+        return self.kernel.draw(centres.take(picked, 0) if self.joint else centres[picked, np.arange(columns)], rng)
 
     def log_density(self, points: np.ndarray) -> np.ndarray:
-        if not self.joint:
-            joint, alone = self._replace(joint=True), np.eye(points.shape[1], dtype=bool)
-            return np.sum([joint.log_density(np.where(mask, points, np.nan)) for mask in alone], axis=0)
-        logs = self.kernel.log_densities(points, self.centres)
-        top = logs.max(axis=1, initial=0.0)
-        # Below this limit exp underflows, and is many times slower.
-        scaled = np.exp(np.maximum(logs - top[:, None], -600.0))
-        total = scaled @ self.weights + self.prior * np.exp(-np.minimum(top, 600.0))
-        return top + np.log(total / (self.weights.sum() + self.prior))
+        """A coordinate that a point or a centre lacks is left out of that pair."""
+        if self.joint:
+            return self._log_joint(points)
+        alone = np.eye(points.shape[1], dtype=bool)
+        return np.sum([self._log_joint(np.where(mask, points, np.nan)) for mask in alone], axis=0)
+
+    def _log_joint(self, points: np.ndarray) -> np.ndarray:
+        widths, choices, blur = self.kernel
+        x = points[:, : len(widths)]
+        active = ~np.isnan(x)
+        x = np.where(active, x, 0.0)
+        logs = self._coefficients @ np.concatenate([x * x, x, active], axis=1).T
+        if len(choices):
+            x, centres = points[:, len(widths) :], self.centres[:, len(widths) :]
+            logs += ~np.isnan(centres) @ (math.log(blur) * ~np.isnan(x)).T
+            logs += (centres[:, None] == x) @ np.log1p(choices * (1 - blur) / blur)
+        top = logs.max(axis=0, initial=0.0)
+        logs -= top
+        # Further down, exp underflows and is many times slower.
+        scaled = np.exp(np.maximum(logs, -600.0, out=logs), out=logs)
+        return top + np.log((self.weights @ scaled + self.prior * np.exp(-np.minimum(top, 600.0))) / self._total)
+
+    @cached_property
+    def _total(self) -> float:
+        return float(self.weights.sum()) + self.prior
+
+    @cached_property
+    def _lottery(self) -> tuple[np.ndarray, np.ndarray]:
+        """The centres and, for the prior, an inactive one; and where each one's share of 0 to 1 ends."""
+        nowhere = np.full((1, self.centres.shape[1]), np.nan)
+        return np.concatenate([self.centres, nowhere]), self.weights.cumsum() / self._total
+
+    @cached_property
+    def _coefficients(self) -> np.ndarray:
+        """Those of x², x and 1 in each log normal density, so that all pairs take one matrix product."""
+        widths = self.kernel.widths
+        means = self.centres[:, : len(widths)]
+        squared = np.where(np.isnan(means), np.nan, -0.5 / widths**2)
+        linear = -2.0 * squared * means
+        constant = squared * means * means - (np.log(widths) + _LOG_ROOT_TWO_PI)
+        coefficients = np.concatenate([squared, linear, constant], axis=1)
+        coefficients[np.isnan(coefficients)] = 0.0
+        return coefficients
 
 
 def spread(rows: np.ndarray) -> np.ndarray:

@@ -32,12 +32,12 @@ class Standings:
         self._branches: dict[frozenset[str], Branch] = {}
         self._in_branches = 0
 
-    def contenders(self, history: History, also: Sequence[int] = ()) -> list[int]:
-        """The best trials of all, and those in `also`, best first. Failed ones are left out."""
-        while self._in_elite + _BLOCK <= len(history.judged):
+    def contenders(self, history: History, trials: int, also: Sequence[int] = ()) -> list[int]:
+        """The best of the first `trials` to finish, and those in `also`, best first. `trials` must never fall."""
+        while self._in_elite + _BLOCK <= trials:
             block = history.judged[self._in_elite : self._in_elite + _BLOCK]
             self._elite, self._in_elite = ranked(history, self._elite + block)[:ELITE], self._in_elite + _BLOCK
-        return ranked(history, list(dict.fromkeys([*self._elite, *history.judged[self._in_elite :], *also])))
+        return ranked(history, list(dict.fromkeys([*self._elite, *history.judged[self._in_elite : trials], *also])))
 
     def branches(self, history: History) -> list[Branch]:
         """Each branch that has a feasible result, with its best by the first objective."""

@@ -14,7 +14,7 @@ from trimtab.samplers.base import Context, Proposal
 from trimtab.samplers.caches import cached
 from trimtab.samplers.encoded import EncodedTrials
 from trimtab.samplers.random import random_point
-from trimtab.samplers.standings import ELITE, Standings
+from trimtab.samplers.standings import ELITE, Branch, Standings
 from trimtab.samplers.window import pending_rows
 from trimtab.space import Space
 from trimtab.space.distributions import is_number
@@ -25,7 +25,11 @@ _LATEST = 48
 _BLUR = 0.3
 _BRANCH_TURNS = 0.2
 _BRANCH_TURNS_FROM = 50
+_EVERY_TRIAL_UNTIL = 128
 _ROUNDS = 4
+
+_Mixtures = tuple[Mixture, Mixture]
+"""Of the good trials, and of the others."""
 
 
 class _Good(NamedTuple):
@@ -33,6 +37,14 @@ class _Good(NamedTuple):
     """Best first."""
     among: int
     """How many trials they are the best of."""
+
+
+@dataclass
+class _LatestFit:
+    sampler: "TPESampler"
+    encoded: EncodedTrials
+    trials: int = 0
+    mixtures: _Mixtures | None = None
 
 
 @dataclass(frozen=True)
@@ -88,7 +100,9 @@ class TPESampler:
             return Proposal(random_point(space, context))
         encoded = cached(history, EncodedTrials, space)
         encoding, order, rng = encoded.encoding, encoded.order, context.rng
-        good, bad = self._mixtures(encoded, history, context)
+        good, bad = self._current(encoded, history, context)
+        if self.constant_liar and len(history.running) > (context.number in history.running):
+            bad = bad.including(pending_rows(encoding, history, context.number).take(order, axis=1))
         pinned = encoding.partial_row(context.fixed).clip(0.0, 1.0) if context.fixed else None
         units = np.empty((self.n_ei_candidates, len(order)))
         for widening in range(_ROUNDS):  # on a discrete space, all points near the good ones may have been tried
@@ -101,25 +115,33 @@ class TPESampler:
                     return Proposal(point)
         return Proposal(point)
 
-    def _mixtures(self, encoded: EncodedTrials, history: History, context: Context) -> tuple[Mixture, Mixture]:
-        good, among = self._good(encoded, history, context.rng)
-        chosen = set(good)
-        bad = [number for number in _selection(history.judged) if number not in chosen]
-        if self.weights is not None:
-            good.sort()
-        rows = encoded.rows(history, good + bad)
-        if self.constant_liar and len(history.running) > (context.number in history.running):
-            rows = np.vstack([rows, pending_rows(encoded.encoding, history, context.number)])
-        rows = rows.take(encoded.order, axis=1)
-        good_rows, bad_rows = rows[: len(good)], rows[len(good) :]
-        kernel, prior, joint = (
-            _kernel(encoded, good_rows, among),
-            self.prior_weight or 1.0,
-            self.multivariate is not False,
-        )
+    def _current(self, encoded: EncodedTrials, history: History, context: Context) -> _Mixtures:
+        trials, rng = len(history.judged), context.rng
+        # A branch that looked poor at first may be the best once it is tuned, so each gets turns of its own.
+        has_turns = encoded.encoding.space.only_layout is None and len(history.directions) == 1
+        if has_turns and trials >= _BRANCH_TURNS_FROM and rng.random() < _BRANCH_TURNS:
+            branches = cached(history, Standings).branches(history)
+            branch = branches[rng.integers(len(branches))] if branches else Branch()
+            numbers = [number for _, number in branch.leaders[: self._good_count(branch.trials)]]
+            if numbers and encoded.are_inside(history, numbers):
+                return self._fitted(encoded, history, _Good(numbers, branch.trials), trials)
+        # One more result changes little in a long study, so a fit then serves for 2, 4 and at last 8 trials.
+        trials -= trials % (1 << min((trials // _EVERY_TRIAL_UNTIL).bit_length(), 3))
+        latest = cached(history, _LatestFit, self, encoded)
+        if latest.mixtures is None or latest.trials != trials:
+            latest.mixtures = self._fitted(encoded, history, self._good(encoded, history, trials), trials)
+            latest.trials = trials
+        return latest.mixtures
+
+    def _fitted(self, encoded: EncodedTrials, history: History, best: _Good, trials: int) -> _Mixtures:
+        good, chosen = best.numbers if self.weights is None else sorted(best.numbers), set(best.numbers)
+        bad = [number for number in _selection(history.judged, trials) if number not in chosen]
+        rows = encoded.rows(history, good + bad).take(encoded.order, axis=1)
+        kernel = _kernel(encoded, rows[: len(good)], best.among)
+        prior, joint = self.prior_weight or 1.0, self.multivariate is not False
         return (
-            Mixture(kernel, good_rows, self._weights(1.0 / np.arange(1, len(good) + 1)), prior, joint),
-            Mixture(kernel, bad_rows, self._weights(np.ones(len(bad_rows))), prior, joint),
+            Mixture(kernel, rows[: len(good)], self._weights(1.0 / np.arange(1, len(good) + 1)), prior, joint),
+            Mixture(kernel, rows[len(good) :], self._weights(np.ones(len(bad))), prior, joint),
         )
 
     def _weights(self, default: np.ndarray) -> np.ndarray:
@@ -143,26 +165,19 @@ class TPESampler:
             raise ValueError(f"gamma({trials}) must give a number of trials, not {count!r}")
         return min(math.ceil(count), ELITE)
 
-    def _good(self, encoded: EncodedTrials, history: History, rng: np.random.Generator) -> _Good:
-        trials, has_one_objective = len(history.judged), len(history.directions) == 1
-        has_branches = encoded.encoding.space.only_layout is None
-        # A branch that looked poor at first may be the best once it is tuned, so each gets turns of its own.
-        is_turn = has_one_objective and has_branches and trials >= _BRANCH_TURNS_FROM and rng.random() < _BRANCH_TURNS
-        if is_turn and (branches := cached(history, Standings).branches(history)):
-            branch = branches[rng.integers(len(branches))]
-            numbers = [number for _, number in branch.leaders[: self._good_count(branch.trials)]]
-            if encoded.are_inside(history, numbers):
-                return _Good(numbers, branch.trials)
-        count = self._good_count(trials)
-        if has_one_objective:
-            numbers = [number for loss, number in history.leaders[:count] if loss < math.inf]
+    def _good(self, encoded: EncodedTrials, history: History, trials: int) -> _Good:
+        """The best of the first `trials` that finished."""
+        count, later = self._good_count(trials), history.judged[trials:]
+        if len(history.directions) == 1:
+            leaders = history.leaders[: count + len(later)]
+            numbers = [number for loss, number in leaders if loss < math.inf and number not in later][:count]
             if len(numbers) == count and encoded.are_inside(history, numbers):
                 return _Good(numbers, trials)
-        contenders = cached(history, Standings).contenders(history)
+        contenders = cached(history, Standings).contenders(history, trials)
         if encoded.are_inside(history, contenders[:count]):
             return _Good(contenders[:count], trials)
         # The space has changed. Trials outside it may be unbeatable, so they guide only while few lie inside.
-        contenders = cached(history, Standings).contenders(history, also=_selection(history.judged))
+        contenders = cached(history, Standings).contenders(history, trials, also=_selection(history.judged, trials))
         encoded.rows(history, contenders)
         inside = [number for number in contenders if number not in encoded.outside]
         numbers = inside[: self._good_count(len(inside))]
@@ -171,10 +186,10 @@ class TPESampler:
         return _Good(numbers, len(inside))
 
 
-def _selection(judged: list[int]) -> list[int]:
-    """An even selection of the older trials, and the latest ones."""
-    older = len(judged) - _LATEST
-    return judged if older <= _LATEST else judged[: older : math.ceil(older / _LATEST)] + judged[older:]
+def _selection(judged: list[int], trials: int) -> list[int]:
+    """Of the first `trials`, an even selection of the older ones, and the latest."""
+    older = max(trials - _LATEST, 0)
+    return judged[: older : math.ceil(older / _LATEST) or 1] + judged[older:trials]
 
 
 def _kernel(encoded: EncodedTrials, good_rows: np.ndarray, trials: int) -> Kernel:
