@@ -1,0 +1,87 @@
+"""For methods that learn from each result in turn. Their state is a cache, rebuilt by replaying the history."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+
+from trimtab.history import History
+from trimtab.numerics.results import BAD, OUTSIDE, PRUNED, Results
+from trimtab.samplers import window
+from trimtab.samplers.base import Context, Proposal
+from trimtab.samplers.caches import cached
+from trimtab.space import Point, Space
+from trimtab.space.encoding import Encoding
+
+_SPACES_KEPT = 16
+_TRIES = 24
+
+
+class Learner(Protocol):
+    def absorb(self, results: Results) -> None:
+        """The outcome must not depend on how the results are split between calls."""
+
+
+L = TypeVar("L", bound=Learner)
+
+
+class Replay(Generic[L]):
+    """A learner for one space. Its columns are sorted by name, since the order of a space varies within a trial."""
+
+    def __init__(self, space: Space, make: Callable[[Encoding], L]) -> None:
+        self.encoding = Encoding(Space.of({name: space.parameters[name] for name in sorted(space)}))
+        self.learner = make(self.encoding)
+        self._absorbed = 0
+
+    def catch_up(self, history: History, read: "Reader") -> None:
+        if numbers := history.judged[self._absorbed :]:
+            self.learner.absorb(read(self.encoding, history, numbers))
+            self._absorbed += len(numbers)
+
+    def propose(self, space: Space, context: Context, draw: Callable[[float], np.ndarray]) -> Proposal:
+        """The first new point that `draw` gives. Its argument is a boldness from 0 to 1, which rises with repeats."""
+        for attempt in range(_TRIES):
+            point = self._point(space, context, draw((attempt / _TRIES) ** 2))
+            if context.is_new(point):
+                break
+        return Proposal(point)
+
+    def _point(self, space: Space, context: Context, units: np.ndarray) -> Point:
+        by_name = dict(zip(self.encoding.names, units.clip(0.0, 1.0).tolist(), strict=True))
+        return space.point_at([by_name[name] for name in space], context.fixed)
+
+
+Reader = Callable[[Encoding, History, Sequence[int]], Results]
+
+
+def results_of(encoding: Encoding, history: History, numbers: Sequence[int]) -> Results:
+    rows = window.encode(encoding, history, numbers)
+    losses = np.array(history.objectives(numbers))
+    shortfalls = np.log1p(np.nan_to_num(history.violations(numbers))) + OUTSIDE * ~window.is_inside(rows)
+    shortfalls[(losses == np.inf).any(axis=1)] = BAD
+    for index in np.flatnonzero(np.isnan(losses[:, 0])).tolist():  # the longer a pruned trial lasted, the better
+        step, value = max(history.reports.get(numbers[index], {}).items(), default=(-1, np.nan))
+        shortfalls[index] = PRUNED + 1 / (3 + max(step, -1))
+        losses[index] = np.inf if np.isnan(value) else history.directions[0].sign * value
+    rows[encoding.is_choice & (rows < 0)] = np.nan  # no longer offered
+    return Results(np.array(numbers), rows.clip(0.0, 1.0), losses, shortfalls)
+
+
+def replayed(
+    sampler: Any, space: Space, history: History, make: Callable[[Encoding], L], read: Reader = results_of
+) -> Replay[L]:
+    """This sampler's learner for this study and space, which has seen every judged trial."""
+    kept: dict[Any, Replay[L]] = cached(history, dict)
+    key = repr(sampler), frozenset(space.items())  # by value, since a learned space is rebuilt as it is narrowed
+    replay = kept.pop(key, None) or Replay(space, make)
+    replay.catch_up(history, read)  # out of the cache meanwhile, so that Ctrl-C cannot leave it half updated
+    kept[key] = replay
+    if len(kept) > _SPACES_KEPT:
+        del kept[next(iter(kept))]
+    return replay
+
+
+def opening_units(encoding: Encoding, history: History, context: Context) -> np.ndarray:
+    """A random position, but for a study's first free trial, whose numbers are at the centre of their ranges."""
+    units = context.rng.random(len(encoding.names))
+    return np.where(encoding.is_choice, units, 0.5) if context.number <= len(history.queued) else units
