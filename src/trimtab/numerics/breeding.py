@@ -66,7 +66,7 @@ class Breeder:
             child = np.where(np.isnan(child), donated, child)
         active = ~np.isnan(first) & (self.sizes > 1)
         rate = _MUTATIONS_A_CHILD / max(int(active.sum()), 2) if self.mutation_prob is None else self.mutation_prob
-        return self.mutated(child, rng.random(dimensions) < rate + boldness / 2, rng, boldness)
+        return self.mutated(child, rng.random(len(child)) < rate + boldness / 2, rng, boldness)
 
     def mutated(self, row: np.ndarray, where: np.ndarray, rng: np.random.Generator, boldness: float) -> np.ndarray:
         """Numbers move by steps of many sizes, and choices are drawn again. So is whatever is NaN."""

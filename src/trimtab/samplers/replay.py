@@ -15,6 +15,8 @@ from trimtab.space.encoding import Encoding
 
 _SPACES_KEPT = 16
 _TRIES = 24
+_DODGES = 6
+_RECENT = 128
 
 
 class Learner(Protocol):
@@ -32,22 +34,37 @@ class Replay(Generic[L]):
         self.encoding = Encoding(Space.of({name: space.parameters[name] for name in sorted(space)}))
         self.learner = make(self.encoding)
         self._absorbed = 0
+        self._recent: Results | None = None
 
     def catch_up(self, history: History, read: "Reader") -> None:
         if numbers := history.judged[self._absorbed :]:
-            self.learner.absorb(read(self.encoding, history, numbers))
+            results = read(self.encoding, history, numbers)
+            self.learner.absorb(results)
+            self._recent = results.after(self._recent).take(slice(-_RECENT, None))
             self._absorbed += len(numbers)
 
     def propose(self, space: Space, context: Context, draw: Callable[[float], np.ndarray]) -> Proposal:
         """The first new point that `draw` gives. Its argument is a boldness from 0 to 1, which rises with repeats."""
         for attempt in range(_TRIES):
-            point = self._point(space, context, draw((attempt / _TRIES) ** 2))
+            for _ in range(_DODGES):
+                units = draw((attempt / _TRIES) ** 2).clip(0.0, 1.0)
+                if not self._is_beside_a_failure(units):
+                    break
+            point = self._point(space, context, units)
             if context.is_new(point):
                 break
         return Proposal(point)
 
+    def _is_beside_a_failure(self, units: np.ndarray) -> bool:
+        """Whether the nearest recent trial failed. Selection alone would let a method cross the same edge for ever."""
+        if self._recent is None or not (failed := self._recent.shortfalls == BAD).any() or failed.all():
+            return False
+        gaps = np.nan_to_num(self._recent.rows[:, : len(units)] - units, nan=0.3)
+        gaps = np.where(self.encoding.is_choice, 0.5 * (np.abs(gaps) > 0.5 / self.encoding.sizes), gaps)
+        return bool(failed[np.einsum("ij,ij->i", gaps, gaps).argmin()])
+
     def _point(self, space: Space, context: Context, units: np.ndarray) -> Point:
-        by_name = dict(zip(self.encoding.names, units.clip(0.0, 1.0).tolist(), strict=True))
+        by_name = dict(zip(self.encoding.names, units.tolist(), strict=True))
         return space.point_at([by_name[name] for name in space], context.fixed)
 
 
