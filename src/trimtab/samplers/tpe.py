@@ -16,7 +16,7 @@ from trimtab.samplers.encoded import EncodedTrials
 from trimtab.samplers.random import random_point
 from trimtab.samplers.standings import ELITE, Branch, Standings
 from trimtab.samplers.window import pending_rows
-from trimtab.space import Space
+from trimtab.space import Point, Space
 from trimtab.space.distributions import is_number
 
 _GOOD_SHARE = 0.15
@@ -25,7 +25,8 @@ _LATEST = 48
 _BLUR = 0.3
 _BRANCH_TURNS = 0.2
 _BRANCH_TURNS_FROM = 50
-_EVERY_TRIAL_UNTIL = 128
+_LONG_STUDY = 128
+_SCOUTING_TURNS = 0.15
 _ROUNDS = 4
 
 _Mixtures = tuple[Mixture, Mixture]
@@ -101,6 +102,10 @@ class TPESampler:
         encoded = cached(history, EncodedTrials, space)
         encoding, order, rng = encoded.encoding, encoded.order, context.rng
         good, bad = self._current(encoded, history, context)
+        if len(history.judged) >= _LONG_STUDY and len(good.centres) and rng.random() < _SCOUTING_TURNS:
+            point = _scouting_point(encoded, good, context)
+            if context.is_new(point):
+                return Proposal(point)
         if self.constant_liar and len(history.running) > (context.number in history.running):
             bad = bad.including(pending_rows(encoding, history, context.number).take(order, axis=1))
         pinned = encoding.partial_row(context.fixed).clip(0.0, 1.0) if context.fixed else None
@@ -126,7 +131,7 @@ class TPESampler:
             if numbers and encoded.are_inside(history, numbers):
                 return self._fitted(encoded, history, _Good(numbers, branch.trials), trials)
         # One more result changes little in a long study, so a fit then serves for 2, 4 and at last 8 trials.
-        trials -= trials % (1 << min((trials // _EVERY_TRIAL_UNTIL).bit_length(), 3))
+        trials -= trials % (1 << min((trials // _LONG_STUDY).bit_length(), 3))
         latest = cached(history, _LatestFit, self, encoded)
         if latest.mixtures is None or latest.trials != trials:
             latest.mixtures = self._fitted(encoded, history, self._good(encoded, history, trials), trials)
@@ -186,6 +191,14 @@ class TPESampler:
         return _Good(numbers, len(inside))
 
 
+def _scouting_point(encoded: EncodedTrials, good: Mixture, context: Context) -> Point:
+    """The weightiest good trial with one value drawn afresh: a way out of a basin once the kernels are narrow."""
+    centre, fresh = np.empty(len(encoded.order)), context.rng.random(len(encoded.order))
+    centre[encoded.order] = good.centres[good.weights.argmax()]
+    centre[context.rng.integers(len(centre))] = np.nan
+    return encoded.encoding.point(np.where(np.isnan(centre), fresh, centre), context.fixed)
+
+
 def _selection(judged: list[int], trials: int) -> list[int]:
     """Of the first `trials`, an even selection of the older ones, and the latest."""
     older = max(trials - _LATEST, 0)
@@ -194,6 +207,6 @@ def _selection(judged: list[int], trials: int) -> list[int]:
 
 def _kernel(encoded: EncodedTrials, good_rows: np.ndarray, trials: int) -> Kernel:
     """Its widths follow the spread of the good trials, above a floor that sinks slowly enough not to trap them."""
-    floor = 0.15 * (10 / max(trials, 5)) ** 0.6
-    widths = np.hypot(0.5 * spread(good_rows[:, : len(encoded.steps)]), floor)
+    floor = 0.15 * (10 / max(trials, 5)) ** 0.7
+    widths = np.hypot(0.7 * spread(good_rows[:, : len(encoded.steps)]), floor)
     return Kernel(np.maximum(widths, 0.4 * encoded.steps), encoded.choices, _BLUR)
