@@ -262,3 +262,22 @@ def test_gpus_are_found_and_shared(monkeypatch, tmp_path):
 def test_bad_options_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         random_study().optimize(bowl, 1, **options)
+
+
+def test_a_probe_runs_in_a_worker_and_under_its_limits(tmp_path):
+    def grid(high, hangs=False):
+        def objective(trial):
+            (tmp_path / str(os.getpid())).touch()
+            time.sleep(600 * hangs)
+            return trial.suggest_int("x", 1, high)
+
+        return objective
+
+    study = random_study()
+    study.optimize(grid(2), n_trials=5)
+    (tmp_path / str(os.getpid())).unlink()
+    study.optimize(grid(2, hangs=True), n_trials=5, trial_timeout=0.1)
+    assert len(study.trials) == 2
+    study.optimize(grid(4), n_trials=5, trial_timeout=60)
+    assert sorted(trial.value for trial in study.trials) == [1, 2, 3, 4]
+    assert not (tmp_path / str(os.getpid())).exists()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from trimtab.exceptions import StorageError, TrialPruned
+from trimtab.execution.probe import Probe, Unwind
 from trimtab.execution.results import Goal, Verdict
 from trimtab.execution.trial import Job, Link, Trial, Used
 from trimtab.history import Ending
@@ -49,7 +50,7 @@ class Task:
 
     def attempt(self, job: Job, link: Link) -> Outcome:
         while True:
-            trial = Trial(job, link)
+            trial = Trial(job, link) if job.poses_as is None else Probe(job, link, job.poses_as)
             try:
                 if self.declared:
                     trial._fill(self.declared)
@@ -63,7 +64,7 @@ class Task:
                 return self._outcome_of(error, trial._used())
 
     def _outcome_of(self, error: BaseException, used: Used) -> Outcome:
-        if is_pruning(error):
+        if is_pruning(error) or isinstance(error, Unwind):
             return Outcome(Verdict(Ending.PRUNED), used, False)
         if isinstance(error, StorageError) or not isinstance(error, (Exception, *self.catch)):
             ending = Ending.INTERRUPTED

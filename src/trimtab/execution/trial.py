@@ -32,6 +32,8 @@ class Job(NamedTuple):
     given: Mapping[str, Any]
     """The values that the user queued."""
     user_attrs: dict[str, Any]
+    poses_as: int | None = None
+    """For a probe, whose own number is no trial's: the one that the objective sees."""
 
 
 class Link(Protocol):

@@ -7,6 +7,7 @@ import secrets
 import threading
 import time
 from collections import Counter, deque
+from functools import partial
 
 from trimtab.exceptions import StorageError, StudyNotFoundError
 from trimtab.execution.attempt import Outcome, Restart, Task, interruption
@@ -124,7 +125,7 @@ class Run:
             if (job := self._begin()) is not None:
                 executor.submit(job)
             else:
-                self._found_no_point = not self._look_for_more()
+                self._found_no_point = not self._look_for_more(executor)
         return True
 
     def _start_in_order(self, executor: Executor, view: LaggedHistory) -> bool:
@@ -140,7 +141,7 @@ class Run:
             may_start = not (self._is_over() or self._budget.is_taken(view.history))
             if may_start and (job := self._begin()) is not None:
                 self._backlog.append(job)
-            elif not view.squeeze() and not (may_start and self._look_for_more()):
+            elif not view.squeeze() and not (may_start and self._look_for_more(executor)):
                 break
         while self._backlog and executor.has_room():
             executor.submit(self._backlog.popleft())
@@ -161,13 +162,13 @@ class Run:
             self._under_way[job.number], self._probe_rounds = None, 0
         return job
 
-    def _look_for_more(self) -> bool:
+    def _look_for_more(self, executor: Executor) -> bool:
         """For when no trial could start. True if one now might. Stops the run if none ever will."""
         if self._is_over() or other_trials(self._history, None):  # those may yet show more of the space
             return False
         self._probe_rounds += 1
         if self._probe_rounds <= _MAX_PROBE_ROUNDS and objective_has_changed(
-            self._desk, self._task, self._name, self._first_number
+            self._journal, partial(self._probe, executor), self._name, self._first_number
         ):
             return True
         size, self.stopped = self._history.space.size, True
@@ -177,6 +178,25 @@ class Run:
             f"all {size:,} of its points have" if isinstance(size, int) and size > 1 else "every point has",
         )
         return False
+
+    def _probe(self, executor: Executor, job: Job) -> Outcome:
+        """It runs where trials do, and under their limits. No trial is under way meanwhile."""
+        unsent = [job]
+        while True:
+            if unsent and executor.has_room():
+                executor.submit(unsent.pop())
+            elif unsent and self._is_over():
+                return interruption("No worker came")
+            for message in executor.poll(_TICK_SECONDS):
+                if isinstance(message, Call):
+                    self._answer(executor, message)
+                elif isinstance(message, Broken):
+                    raise message.error
+                elif message.outcome.error is not None:
+                    raise _with_traceback(message.outcome.error, message.outcome, "a probe of the space")
+                else:
+                    self._note_objects(message)
+                    return message.outcome
 
     def _answer(self, executor: Executor, call: Call) -> None:
         try:
@@ -195,11 +215,14 @@ class Run:
                 del self._put_off[number]
                 self._answer(executor, call)
 
+    def _note_objects(self, done: Done) -> None:
+        if done.objects:
+            self._desk.objects.update({label: choice for label, choice in done.objects.items() if choice is not None})
+
     def _store(self, done: Done) -> None:
-        number, outcome, objects = done
+        number, outcome, _ = done
         self._found_no_point = False
-        if objects:
-            self._desk.objects.update({label: choice for label, choice in objects.items() if choice is not None})
+        self._note_objects(done)
         try:
             self._desk.finish(number, outcome)
         except Exception as error:
@@ -220,9 +243,7 @@ class Run:
         self._budget.count(history, number)
         self._progress.trial_ended(history, number)
         if outcome.error is not None:
-            if outcome.error.__traceback__ is None and outcome.verdict.traceback:
-                outcome.error.__cause__ = WorkerTraceback(f"in trial {number}\n{outcome.verdict.traceback}")
-            self._wind_down(outcome.error)
+            self._wind_down(_with_traceback(outcome.error, outcome, f"trial {number}"))
         elif outcome.verdict.ending is not Ending.WITHDRAWN:
             if self._options.gc_after_trial:
                 gc.collect()
@@ -250,3 +271,9 @@ class Run:
 
 class WorkerTraceback(Exception):
     """Shows where in a worker process an exception was raised."""
+
+
+def _with_traceback(error: BaseException, outcome: Outcome, where: str) -> BaseException:
+    if error.__traceback__ is None and outcome.verdict.traceback:
+        error.__cause__ = WorkerTraceback(f"in {where}\n{outcome.verdict.traceback}")
+    return error

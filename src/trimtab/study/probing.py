@@ -1,86 +1,38 @@
 """Checks that a space which looks exhausted is still the one that the objective asks for."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Any
 
-from trimtab.execution.attempt import Task, is_pruning
-from trimtab.execution.trial import Job, Plan, Trial
+from trimtab.execution.attempt import Outcome
+from trimtab.execution.trial import Job, Plan
 from trimtab.history import Ending, History
 from trimtab.history.events import Probed
-from trimtab.space import Distribution, Point, Space
+from trimtab.space import Point, Space
 from trimtab.space.layout import layout_of
-from trimtab.study.desk import Desk
-from trimtab.study.journal import definitions
+from trimtab.study.journal import Journal, definitions
+
+_NO_TRIAL = -1
 
 
-class _Unwind(BaseException):
-    """Leaves the objective before it starts on its real work."""
-
-
-class _Probe(Trial):
-    """Replays a known point, and stops at its last parameter or at the first surprise. Writes nothing."""
-
-    __slots__ = ("surprised",)
-
-    def __init__(self, job: Job, desk: Desk) -> None:
-        super().__init__(job, desk)
-        self.surprised = False
-
-    def _suggest(self, name: str, distribution: Distribution) -> Any:
-        expected = list(self._plan.layout.distributions.items())[len(self._asked) :][:1]
-        if name not in self._asked and expected != [(name, distribution)]:
-            self._asked[name], self._cells[name], self.surprised = distribution, distribution.at(0.5), True
-            raise _Unwind
-        value = super()._suggest(name, distribution)
-        if len(self._asked) == len(self._plan.layout.names):
-            raise _Unwind
-        return value
-
-    def set_user_attr(self, key: str, value: Any) -> None:
-        self._user_attrs[key] = value
-
-    def set_constraint(self, key: str, value: float) -> None:
-        self._constraints[key] = value
-
-    def set_gradient(self, gradient: Mapping[str, float]) -> None:
-        """A probe is no trial, so it has no gradient."""
-
-    def report(self, value: float, step: int) -> None:
-        """A probe is no trial, so it has no curve."""
-
-
-def objective_has_changed(desk: Desk, task: Task, run: str, since: int) -> bool:
+def objective_has_changed(journal: Journal, attempt: Callable[[Job], Outcome], run: str, since: int) -> bool:
     """Probes each branch that a trial before number `since` took, and logs the first change found."""
-    history = desk.journal.read()
-    if task.declared and len(history.space) == len(task.declared):
-        return False
+    history = journal.read()
     space = history.space
+    if history.declared and len(space) == len(history.declared):
+        return False
     for point in _branches_to_probe(history, space, since):
         plan = Plan(layout_of({name: d for name, d in space.active(point).items() if name in point}), point)
-        probe = _Probe(Job(len(history), history.settings["seed"], 0.0, plan, {}, {}), desk)
-        returned = _replay(task, probe)
-        if probe.surprised or returned:
-            layout, cells = layout_of(probe._used().distributions), probe._used().cells
-            probed = Probed(run, layout.key, cells, returned)
-            desk.journal.write(lambda history: [*definitions(history, [layout]), probed])  # noqa: B023
-            if desk.journal.history.space is not space:
+        _, used, returned, _ = attempt(Job(_NO_TRIAL, history.settings["seed"], 0.0, plan, {}, {}, len(history)))
+        if used is None:  # its worker was lost, which shows nothing
+            continue
+        asked = list(used.distributions.items())
+        if returned or asked != list(plan.layout.distributions.items())[: len(asked)]:
+            layout = layout_of(used.distributions)
+            probed = Probed(run, layout.key, used.cells, returned)
+            journal.write(lambda history: [*definitions(history, [layout]), probed])  # noqa: B023
+            if journal.history.space is not space:
                 return True
     return False
-
-
-def _replay(task: Task, probe: _Probe) -> bool:
-    """True if the objective returned without asking for all that it used to."""
-    try:
-        if task.declared:
-            probe._fill(task.declared)
-        task.objective(probe)
-    except _Unwind:
-        return False
-    except BaseException as error:
-        if is_pruning(error) or isinstance(error, task.catch):
-            return False
-        raise
-    return True
 
 
 def _branches_to_probe(history: History, space: Space, since: int) -> list[Point]:
