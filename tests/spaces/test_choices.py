@@ -97,3 +97,11 @@ def test_a_thousand_choices_are_each_tried_once(learner):
     names = [f"name {index}" for index in range(1000)]
     learner.optimize(lambda trial: len(trial.suggest_categorical("c", names)), 2000)
     assert sorted(trial["c"] for trial in learner.trials) == sorted(names)
+
+
+def test_a_trial_that_changes_a_plain_choice_does_not_change_it_for_the_next():
+    def train(params):
+        return params["optimiser"].pop("rate") + params["x"]
+
+    study = tt.minimize(train, {"optimiser": [{"rate": 1}, {"rate": 2}], "x": tt.Int(0, 1)}, n_trials=4)
+    assert sorted(trial.value for trial in study.trials) == [1, 2, 2, 3]

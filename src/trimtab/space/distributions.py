@@ -1,5 +1,6 @@
 """The kinds of parameter: what values each can take, and where those lie on the unit interval."""
 
+import copy
 import itertools
 import json
 import math
@@ -306,7 +307,11 @@ class Categorical(Distribution):
 
     def value(self, cell: Cell) -> Any:
         assert isinstance(cell, str)
-        return self._values[cell] if cell in self._values else value_of(cell)
+        if cell not in self._values:
+            return value_of(cell)
+        choice = self._values[cell]
+        # A trial that changed a list or a dict would otherwise change the choice for all later ones.
+        return choice if type(choice) in PLAIN_TYPES or cell in self.objects else copy.deepcopy(choice)
 
     def to_json(self) -> dict[str, Any]:
         return {"type": "Categorical", "labels": list(self.labels)}
