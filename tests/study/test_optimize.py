@@ -224,3 +224,13 @@ def test_bad_options_for_minimize_leave_no_study_in_the_way(path):
     with pytest.raises(ValueError, match="timeout"):
         tt.minimize(len, {"x": [1, 2]}, timeout=-1, storage=path, study_name="s")
     assert tt.get_all_study_names(path) == []
+
+
+def test_a_record_runs_again_with_its_own_seed(path):
+    def noisy(trial):
+        return bowl(trial) + trial.seed
+
+    random_study(storage=path).optimize(noisy, n_trials=2)
+    study = random_study(storage=path, load_if_exists=True, seed=1)
+    study.optimize(noisy, n_trials=2)
+    assert [noisy(trial) for trial in sorted(study.trials[::-1])] == [trial.value for trial in study.trials]

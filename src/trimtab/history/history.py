@@ -40,6 +40,8 @@ class History:
     def __init__(self, declared: Space | None = None) -> None:
         """`declared` is this program's own declared space, which takes the place of a stored one."""
         self.settings: dict[str, Any] = {}
+        self._seeds: list[tuple[int, int]] = []
+        """Each seed that the study has had, with the number of trials before it."""
         self.user_attrs: dict[str, Any] = {}
         self.directions = [StudyDirection.MINIMIZE]
         self.known_layouts = {EMPTY_LAYOUT.key: EMPTY_LAYOUT}
@@ -139,6 +141,10 @@ class History:
         filled = len(column)
         return [column[number] if number < filled else None for number in numbers]
 
+    def seed_of(self, number: int) -> int:
+        """The study's seed when that trial was made."""
+        return next(seed for seed, before in reversed(self._seeds) if before <= number)
+
     def attempts(self, number: int) -> list[int]:
         """The earlier trials that this one is a retry of, latest first."""
         earlier = self.retry_of.get(number)
@@ -173,6 +179,8 @@ class History:
     def _configured(self, event: events.Configured) -> None:
         self.settings |= event.settings
         self.directions = [StudyDirection[name.upper()] for name in self.settings["directions"]]
+        if "seed" in event.settings:
+            self._seeds.append((event.settings["seed"], len(self)))
         if "space" in event.settings:
             self.declared = self._own_declared or Space.from_json(event.settings["space"])
             self.paths, self._learner = [], SpaceLearner(self.declared)

@@ -10,6 +10,7 @@ from typing import Any
 from trimtab.history.events import TrialState
 from trimtab.history.history import History
 from trimtab.logging import warn
+from trimtab.seeds import trial_seed
 from trimtab.space import Cell, Distribution
 from trimtab.space.declare import naming, nearest_hint
 from trimtab.space.labels import PLAIN_TYPES, value_of
@@ -80,6 +81,15 @@ class FrozenTrial(Replays):
     """What the objective returned, if that was a dict."""
     constraints: dict[str, float] = field(default_factory=dict)
     """The trial is feasible if each is at most 0."""
+    study_seed: int = field(default=0, repr=False, compare=False)
+
+    def __lt__(self, other: "FrozenTrial") -> bool:
+        return self.number < other.number
+
+    @property
+    def seed(self) -> int:
+        """As `Trial.seed` was, so that running the trial again gives the same result."""
+        return trial_seed(self.study_seed, self.number)
 
     @property
     def value(self) -> float | None:
@@ -194,4 +204,5 @@ def record_of(history: History, number: int, objects: Mapping[str, Any], deepcop
         dict(history.reports.get(number, ())),
         copied(history.metrics),
         dict(history.constraints.get(number, ())),
+        history.seed_of(number),
     )

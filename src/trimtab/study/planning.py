@@ -35,7 +35,7 @@ class Planner(NamedTuple):
     def job(self, start_time: float, plan: Plan) -> Job:
         history, source = self.history, self.number if self.retry_of is None else self.retry_of
         attrs = history.trial_attrs.get(source, {}) if source in history.queued else {}
-        return Job(self.number, history.settings["seed"], start_time, plan, self._given(), attrs)
+        return Job(self.number, history.seed_of(self.number), start_time, plan, self._given(), attrs)
 
     def _given(self) -> dict[str, Any]:
         labels = self.history.queued.get(self.number if self.retry_of is None else self.retry_of)
