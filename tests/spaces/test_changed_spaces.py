@@ -48,10 +48,11 @@ def test_old_trials_inform_the_model_after_a_range_is_widened():
     def objective(high):
         return lambda trial: (trial.suggest_float("x", 0, high) - 0.3) ** 2
 
-    study = tt.create_study(seed=0)
-    study.optimize(objective(1), 12)
-    study.optimize(objective(1.5), 6)
-    assert min(abs(trial["x"] - 0.3) for trial in study.trials[12:]) < 0.02
+    study = tt.create_study(seed=0, sampler=tt.samplers.RandomSampler())
+    study.optimize(objective(1), 8)
+    study.sampler = tt.samplers.AutoSampler()
+    study.optimize(objective(1.5), 4)
+    assert min(abs(trial["x"] - 0.3) for trial in study.trials[8:]) < 0.02
 
 
 def test_an_edit_is_recognised_in_a_space_too_large_for_values_to_recur(learner):

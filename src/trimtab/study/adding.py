@@ -11,6 +11,7 @@ from trimtab.space import Distribution, Space
 from trimtab.space.declare import as_distribution, check_name, naming, nearest_hint
 from trimtab.space.labels import ObjectLabel, is_literal, label_of
 from trimtab.space.layout import layout_of
+from trimtab.study import constraints
 from trimtab.study.desk import Desk
 from trimtab.study.journal import definitions
 from trimtab.study.proposing import inherited_cells
@@ -65,6 +66,10 @@ def _exists(history: History, params: Mapping[str, Any], labels: dict[str, str])
 def add(desk: Desk, trials: Iterable[FrozenTrial]) -> None:
     """Adds all the trials, or none if one is invalid."""
     listed = list(trials)
+    for trial in listed:
+        if not isinstance(trial, FrozenTrial):
+            raise TypeError(f"Only a trial's record, as from create_trial, can be added, not {trial!r}")
+    function = constraints.required_function(desk.journal.read(), desk.sampler)
 
     def compose(history: History) -> list[Event]:
         layouts = [layout_of(_distributions(trial, history.declared)) for trial in listed]
@@ -83,6 +88,8 @@ def add(desk: Desk, trials: Iterable[FrozenTrial]) -> None:
             events += [Reported(number, int(step), float(value)) for step, value in trial.intermediate_values.items()]
             if trial.constraints:
                 events.append(Constrained(number, named_numbers("A trial's constraints", trial.constraints)))
+            elif whole and function is not None:
+                events.append(Constrained(number, constraints.values_from(function, trial)))
             events.append(Finished(number, end, verdict.ending.value, verdict.values, whole, None, None, *verdict[2:]))
             for distribution in layout.distributions.values():
                 desk.objects.update(distribution.objects)
@@ -122,6 +129,8 @@ def _verdict(trial: FrozenTrial, history: History) -> Verdict:
             )
         return verdict._replace(metrics=metrics)
     if trial.state == TrialState.PRUNED:
+        if trial.values and len(trial.values) != len(history.directions):
+            raise ValueError(f"A pruned trial has no values, or one for each direction, not {trial.values!r}")
         return Verdict(Ending.PRUNED, tuple(map(as_number, trial.values)) if trial.values else None, metrics)
     if trial.state == TrialState.FAIL:
         attrs = trial.system_attrs

@@ -246,10 +246,12 @@ class Desk:
         verdict, used, whole, _ = outcome
         if verdict.reason is not None:
             verdict = verdict._replace(reason=_masked(verdict.reason), traceback=_masked(verdict.traceback))
+        for distribution in used.distributions.values() if used else ():
+            if distribution.objects:
+                self.objects.update(distribution.objects)
         first: list[Event] = []
-        error = None
-        if verdict.ending is Ending.COMPLETE and self.journal.history.settings["has_constraints_func"]:
-            function = constraints.constraints_func_of(self.sampler)
+        error, function = None, constraints.constraints_func_of(self.sampler)
+        if verdict.ending is Ending.COMPLETE and function is not None:
             limits, error = constraints.evaluate(function, self.record(number), outcome)
             first.append(Constrained(number, limits))
 
@@ -269,20 +271,18 @@ class Desk:
 
         history = self._write_for(number, compose)
         self._runs.pop(number, None)
-        if used is not None:
-            self._note_use(history, number, used, whole)
+        if used is not None and whole:
+            _warn_of_unused(history, number, used)
         if error is not None:
             raise error
         return history
 
-    def _note_use(self, history: History, number: int, used: Used, whole: bool) -> None:
-        for distribution in used.distributions.values():
-            if distribution.objects:
-                self.objects.update(distribution.objects)
-        for name in history.queued.get(number, ()) if whole else ():
-            if name not in used.distributions:
-                hint = "" if name in history.space else nearest_hint(name, history.space)
-                warn(f"Trial {number} was queued with a value for {name!r}, but never asked for it.{hint}")
+
+def _warn_of_unused(history: History, number: int, used: Used) -> None:
+    for name in history.queued.get(number, ()):
+        if name not in used.distributions:
+            hint = "" if name in history.space else nearest_hint(name, history.space)
+            warn(f"Trial {number} was queued with a value for {name!r}, but never asked for it.{hint}")
 
 
 def _masked(text: str | None) -> str | None:

@@ -1,10 +1,11 @@
 """The settings that a study remembers, and how they may change when it is reopened."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from trimtab.history import Ending, Event, History, StudyDirection
 from trimtab.history.events import Configured
+from trimtab.logging import warn
 from trimtab.samplers import AutoSampler, Sampler, sampler_to_json
 from trimtab.seeds import checked_seed, fresh_seed
 from trimtab.space import Space
@@ -39,7 +40,11 @@ def settings_from(
     """The settings that the user named, checked and as JSON data."""
     if direction is not None and directions is not None:
         raise ValueError("Give direction or directions, not both")
-    if directions is not None and (isinstance(directions, str) or not 0 < len(directions) <= MAX_OBJECTIVES):
+    if isinstance(direction, list | tuple):
+        raise ValueError(f"For several objectives, write directions={list(direction)!r}")
+    if isinstance(directions, Iterable) and not isinstance(directions, str | set):
+        directions = list(directions)
+    if directions is not None and not (isinstance(directions, list) and 0 < len(directions) <= MAX_OBJECTIVES):
         raise ValueError(f"directions must be a list of 1 to {MAX_OBJECTIVES} directions, not {directions!r}")
     if sampler is not None and (isinstance(sampler, type) or not isinstance(sampler, Sampler)):
         raise TypeError(f"sampler must be one of trimtab's, such as trimtab.samplers.RandomSampler(), not {sampler!r}")
@@ -53,7 +58,7 @@ def settings_from(
     named = {
         "directions": [_direction_name(one) for one in chosen] or None,
         "metrics": metrics or None,
-        "has_constraints_func": None if sampler is None else constraints_func_of(sampler) is not None,
+        "has_constraints_func": constraints_func_of(sampler) is not None or None,  # once set, it stays
         "seed": checked_seed(seed if samplers_seed is None else samplers_seed),
         "allow_repeats": None if allow_repeats is None else bool(allow_repeats),
         "sampler": None if sampler is None else sampler_to_json(sampler),
@@ -73,7 +78,10 @@ def checked(settings: dict[str, Any], sampler: Sampler | None) -> dict[str, Any]
     """A study's whole settings, if they fit each other and the sampler."""
     objectives = len(settings["directions"])
     if len(settings["metrics"]) not in (0, objectives):
-        raise ValueError(f"metric must name one metric for each of {objectives} directions, not {settings['metrics']}")
+        raise ValueError(
+            f"metric={settings['metrics']} does not match directions={settings['directions']}. "
+            "Give one metric for each direction."
+        )
     if objectives > 1 and sampler is not None and not getattr(sampler, "handles_several_objectives", False):
         raise ValueError(
             f"{sampler!r} cannot serve a study with {objectives} objectives. "
@@ -102,8 +110,12 @@ def reconfigure(journal: Journal, name: str, named: dict[str, Any], sampler: Sam
         checked(stored | changed, sampler)
         return [Configured(changed)] if changed else []
 
-    if changes(journal.read()):
+    history = journal.read()
+    gains_constraints = "has_constraints_func" in named and not history.settings["has_constraints_func"]
+    if changes(history):
         journal.write(changes)
+    if gains_constraints and history.leaders:
+        warn(f"Study {name!r} has results from before its constraints_func. They count as feasible, unchecked.")
 
 
 def _the_metric(names: list[str]) -> str:

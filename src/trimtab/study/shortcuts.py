@@ -15,7 +15,7 @@ Function = Callable[[dict[str, Any]], Any]
 def minimize(func: Function, space: Mapping[str, Any], n_trials: int | None = None, **options: Any) -> Study:
     """Search a declared space for the lowest value of `func`, which takes a dict of parameters.
 
-    The other keywords are those of `create_study` and `Study.optimize`.
+    The other keywords are those of `create_study` and `Study.optimize`. With a list for `metric`, each is minimised.
 
     >>> import trimtab as tt
     >>> tt.minimize(lambda p: abs(p["x"] - 3), {"x": tt.Int(0, 9)}, n_trials=10, seed=0).best_params
@@ -34,11 +34,15 @@ def _search(direction: str, func: Function, space: Mapping[str, Any], options: d
         raise TypeError(f"{direction}() takes the function first and then the space, but got {func!r} first")
     for_study = inspect.signature(create_study).parameters.keys() - {"direction", "directions", "space"}
     for_run = inspect.signature(Study.optimize).parameters.keys() - {"self", "func"}
+    for name in options.keys() & {"direction", "directions"}:
+        raise TypeError(f"{direction}() sets the direction itself. For {name}=, use create_study(space=...)")
     for name in options.keys() - for_study - for_run:
         raise TypeError(f"{direction}() has no argument {name!r}.{nearest_hint(name, sorted(for_study | for_run))}")
     run_options = {name: value for name, value in options.items() if name in for_run}
     checked = Options(run_options)  # first, so that a mistake leaves no empty study that holds the name
     run_options |= {"catch": checked.catch, "callbacks": checked.callbacks}  # either may have been an iterator
-    study = create_study(direction=direction, space=space, **{k: v for k, v in options.items() if k in for_study})
+    metric = options.get("metric")
+    directions = [direction] * (len(metric) if metric and isinstance(metric, list | tuple) else 1)
+    study = create_study(directions=directions, space=space, **{k: v for k, v in options.items() if k in for_study})
     study.optimize(lambda trial: func(trial.params), **run_options)
     return study

@@ -22,7 +22,7 @@ from trimtab.space import Categorical, Space
 from trimtab.space.labels import ObjectLabel
 from trimtab.storage import Storage
 from trimtab.study import adding
-from trimtab.study.constraints import constraints_func_of
+from trimtab.study.constraints import required_function
 from trimtab.study.dataframe import DEFAULT_ATTRS, trials_dataframe
 from trimtab.study.desk import Desk
 from trimtab.study.journal import Journal
@@ -126,7 +126,7 @@ class Study:
     def _prepare(self) -> Space | None:
         """Checks that a reopened study has what a file cannot hold, and gives its declared space."""
         history = self._journal.history
-        self._require_constraints_func()
+        required_function(history, self.sampler)
         if self._lacks_sampler:
             self._lacks_sampler = False
             warn(
@@ -142,12 +142,6 @@ class Study:
                         "again: create_study(..., space=space, load_if_exists=True)."
                     )
         return history.declared
-
-    def _require_constraints_func(self) -> None:
-        if self._journal.history.settings["has_constraints_func"] and constraints_func_of(self.sampler) is None:
-            raise ValueError(
-                "This study's sampler has a constraints_func, which cannot be stored. Pass that sampler again."
-            )
 
     def ask(self, fixed_distributions: Mapping[str, Any] | None = None) -> Trial:
         """Start a trial, to be finished with `tell`.
@@ -179,7 +173,7 @@ class Study:
                 raise ValueError(f"Trial {number} is run by optimize, so its objective returns the result")
             if skip_if_finished and 0 <= number < len(history) and history.states[number].is_finished():
                 return self._desk.record(number)
-            self._require_constraints_func()
+            required_function(history, self.sampler)
             verdict = Goal.of(history).judge_told(values, state)
             opened = trial if isinstance(trial, Trial) else self._open.get(number)
             whole = state is None or state == TrialState.COMPLETE
@@ -252,10 +246,11 @@ class Study:
         """The volume between `best_trials` and `reference`, the worst acceptable value of each objective."""
         with self._journal.lock:
             history = self._journal.read()
-            if len(reference) != len(history.directions):
-                raise ValueError(f"reference needs {len(history.directions)} values, one for each objective")
             signs = np.array([direction.sign for direction in history.directions])
-            return hypervolume(history.objectives(history.front), signs * reference)
+            corner = np.array(reference, dtype=float, ndmin=1)
+            if corner.shape != signs.shape or not np.isfinite(corner).all():
+                raise ValueError(f"reference needs {len(signs)} finite values, one for each objective: {reference!r}")
+            return hypervolume(history.objectives(history.front), signs * corner)
 
     @property
     def best_trial(self) -> FrozenTrial:
