@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+import trimtab as tt
+
 PLAIN = [1, 1.0, True, "1", None, (1, 2), [1, 2], {"a": 1}, b"1", float("inf")]
 
 SCRIPT = """
