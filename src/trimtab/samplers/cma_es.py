@@ -31,6 +31,9 @@ class CmaEsSampler:
     centre, then random points. `sigma0` is the first spread, as a share of each range. A run that converges or
     stalls is followed by one with `inc_popsize` times the population (`restart_strategy="ipop"`), by large and
     small ones in turn ("bipop"), or by none (None). `seed` takes the place of the study's.
+
+    With more than a few workers, set `popsize` to at least their number, or most results come from a distribution
+    that is several generations old.
     """
 
     x0: Mapping[str, Any] | None = None
