@@ -70,7 +70,9 @@ def architectures(task: str, column: str) -> tuple[list[str], dict[tuple[str, ..
 
 
 def error_and_size(trial: Any, task: str) -> list[float]:
-    (names, negated_accuracy), (_, negated_size) = (architectures(task, c) for c in ("test_accuracy", "params_millions"))
+    (names, negated_accuracy), (_, negated_size) = (
+        architectures(task, c) for c in ("test_accuracy", "params_millions")
+    )
     operations = ["avg_pool_3x3", "none", "nor_conv_1x1", "nor_conv_3x3", "skip_connect"]
     key = tuple(trial.suggest_categorical(name, operations) for name in names)
     return [100 + negated_accuracy[key], -negated_size[key]]

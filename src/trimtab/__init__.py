@@ -1,6 +1,6 @@
 """Hyperparameter optimisation that needs few trials, and loses none."""
 
-from trimtab import distributions, exceptions, logging, samplers, storage, study, trial
+from trimtab import distributions, exceptions, gradients, logging, samplers, storage, study, trial
 from trimtab.exceptions import TrialPruned
 from trimtab.space import Categorical, Dependent, Float, Int, Space
 from trimtab.study import (
@@ -34,6 +34,7 @@ __all__ = [
     "distributions",
     "exceptions",
     "get_all_study_names",
+    "gradients",
     "load_study",
     "logging",
     "maximize",

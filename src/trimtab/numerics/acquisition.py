@@ -24,8 +24,9 @@ class HypervolumeImprovement:
     objective, each the difference of two expected improvements.
     """
 
-    def __init__(self, front: np.ndarray, reference: np.ndarray) -> None:
-        lows, highs = np.full((1, len(reference)), -np.inf), reference[None].astype(float)
+    def __init__(self, front: np.ndarray, reference: np.ndarray, bounds: np.ndarray) -> None:
+        """Nothing is gained below `bounds`, which may be minus infinity."""
+        lows, highs = bounds[None].copy(), reference[None].astype(float)
         for point in front[np.argsort(front[:, 0])]:
             hit = (point < highs).all(axis=1)
             rest_low, rest_high, kept = lows[hit], highs[hit], [(lows[~hit], highs[~hit])]

@@ -13,10 +13,9 @@ from scipy.linalg import lapack
 # The normal priors on the logs of the variances: slopes, curves, shared curvature, Matérn, noise.
 _VARIANCE_MEANS = np.array([0.7, -0.7, -2.5, 0.0, -4.0])
 _VARIANCE_STDS = np.array([1.2, 1.2, 2.0, 1.0, 2.0])
-_NUMBER_SCALE = 0.33  # times the root of the dimension, as distances grow that way
-_CHOICE_SCALE = 2.5
+_NUMBER_SCALE = 0.42  # times the root of the dimension, as distances grow that way
+_CHOICE_SCALE = 2.0
 _SCALE_STD = 0.7
-_POOR_RESULT_NOISE = 0.05
 _LOG_LIMITS = -13.0, 7.0
 
 
@@ -73,11 +72,6 @@ def _inverse_root(kernel: np.ndarray, noise: np.ndarray) -> np.ndarray:
         if not failed:
             return lapack.dtrtri(factor, lower=1, overwrite_c=1)[0]
     raise np.linalg.LinAlgError("The kernel is not positive definite")
-
-
-def tolerance(y: np.ndarray) -> np.ndarray:
-    """Extra noise for poor results. Fitting their cliffs exactly would blur the model where it matters."""
-    return _POOR_RESULT_NOISE * np.maximum(y - np.sort(y)[len(y) // 4], 0.0) ** 2
 
 
 class Evidence:

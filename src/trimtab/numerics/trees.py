@@ -62,5 +62,5 @@ class Trees:
     def __init__(self, grow: Grower, rng: np.random.Generator) -> None:
         self._grow, self._state = grow, np.random.RandomState(rng.bit_generator)
 
-    def fit(self, name: str, x: np.ndarray, y: np.ndarray, forgiving: bool = True) -> TreeBelief:
+    def fit(self, name: str, x: np.ndarray, y: np.ndarray, slack: np.ndarray) -> TreeBelief:
         return TreeBelief(self._grow, x, y, self._state)

@@ -11,6 +11,7 @@ from trimtab.samplers.prospects import Prospects
 Score = Callable[[np.ndarray], np.ndarray]
 _HEDGED = ("ei", "pi", "ucb")
 _MEMORY = 0.9
+_DOUBT_ON_A_FRONT = 0.6  # spreading along a front explores already
 
 
 class Acquisition(NamedTuple):
@@ -31,7 +32,12 @@ class Acquisition(NamedTuple):
         beliefs = prospects.objectives
         if len(beliefs) > 1:
             improvement = prospects.hypervolume_improvement()
-            return lambda x: improvement.log_expected(*map(list, zip(*(b.predict(x) for b in beliefs), strict=True)))
+
+            def promise(x: np.ndarray) -> np.ndarray:
+                means, stds = zip(*(belief.predict(x) for belief in beliefs), strict=True)
+                return improvement.log_expected(list(means), [_DOUBT_ON_A_FRONT * std for std in stds])
+
+            return promise
         target = prospects.attained[0, 0] - self.xi
         formulas: dict[str, Callable[..., np.ndarray]] = {
             "ei": lambda mean, std: log_expected_improvement(mean, std, target),

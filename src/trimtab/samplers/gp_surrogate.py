@@ -8,6 +8,7 @@ import numpy as np
 from trimtab.numerics import gp
 from trimtab.space.encoding import Features
 
+_NOISE_FOR_SLACK = 0.05
 _ALWAYS_REFIT_UNTIL = 50
 _MOST_TRIALS_BETWEEN_FITS = 40
 
@@ -23,9 +24,8 @@ class GaussianProcesses:
         self._fits: dict[str, tuple[int, list[float]]] = dict(note["fits"]) if is_own else {}
         self._note = note
 
-    def fit(self, name: str, x: np.ndarray, y: np.ndarray, forgiving: bool = True) -> gp.Posterior:
-        """A `forgiving` model follows poor results only loosely."""
-        extra_noise = gp.tolerance(y) if forgiving else np.zeros(len(y))
+    def fit(self, name: str, x: np.ndarray, y: np.ndarray, slack: np.ndarray) -> gp.Posterior:
+        extra_noise = _NOISE_FOR_SLACK * slack**2
         fitted_at, theta = self._fits.get(name) or (None, self._geometry.prior()[0].tolist())
         interval = min((self._trials - _ALWAYS_REFIT_UNTIL) // 4, _MOST_TRIALS_BETWEEN_FITS)
         if fitted_at is None or self._trials - fitted_at > max(interval, 0):

@@ -13,6 +13,8 @@ from trimtab.space.encoding import Features
 
 # Trials take turns between nearly raw losses, which show the broad shape, and ones that magnify the best.
 _WARPS = (0.7, 8.0), (0.3, 1.0)
+# Trials also take turns between filling the gaps in a front, and pushing its ends out.
+_REFERENCE_MARGINS = 0.3, 1.0, 5.0
 _MOST_CONSTRAINT_MODELS = 8
 _FRONT_SIZES = {2: 60, 3: 40, 4: 16, 5: 10}  # the boxes around a front multiply with each objective
 
@@ -29,8 +31,12 @@ class Belief(Protocol):
 
 
 class Surrogate(Protocol):
-    def fit(self, name: str, x: np.ndarray, y: np.ndarray, forgiving: bool = True) -> Belief:
-        """`name` is the same for the same target in later trials. A `forgiving` fit may neglect high values."""
+    def fit(self, name: str, x: np.ndarray, y: np.ndarray, slack: np.ndarray) -> Belief:
+        """`name` is the same for the same target in later trials.
+
+        `slack` says how far each result is from mattering. Following the cliffs among poor results exactly
+        would blur the model near the good ones.
+        """
 
 
 class Prospects:
@@ -39,6 +45,7 @@ class Prospects:
     def __init__(
         self, surrogate: Surrogate, features: Features, window: Window, pending: np.ndarray, history: History, turn: int
     ) -> None:
+        self._margin = _REFERENCE_MARGINS[turn % len(_REFERENCE_MARGINS)]
         prefix = "near " if window.is_close_up else ""
         x, losses = features(window.rows), history.objectives(window.numbers)
         failed = (losses == np.inf).any(axis=1)
@@ -47,22 +54,23 @@ class Prospects:
         complete = ~np.isnan(losses[:, 0])
         losses[~complete] = losses[complete].max(axis=0)  # a pruned trial was on its way to a poor result
         turn = turn % len(_WARPS) if losses.shape[1] == 1 else 0
-        self.objectives = [
-            surrogate.fit(f"{prefix}{index}.{turn}", x[~failed], warp(column, *_WARPS[turn]))
-            for index, column in enumerate(losses.T)
-        ]
+        y = np.column_stack([warp(column, *_WARPS[turn]) for column in losses.T])
+        violations = history.violations(numbers)
+        slack = _slack(y, complete & (violations == 0))
+        self.objectives = [surrogate.fit(f"{prefix}{i}.{turn}", x[~failed], y[:, i], slack) for i in range(y.shape[1])]
 
         self._hazards: list[tuple[Belief, float, float]] = []
         for name, values in _constraint_columns(history, numbers).items():
             known = np.array([value is not None for value in values])
-            y, limit = warp_constraint(np.array(values, dtype=float)[known])
-            self._hazards.append((surrogate.fit(f"{prefix}limit {name}", x[~failed][known], y), limit, 1.0))
+            levels, limit = warp_constraint(np.array(values, dtype=float)[known])
+            belief = surrogate.fit(f"{prefix}limit {name}", x[~failed][known], levels, np.maximum(levels - limit, 0.0))
+            self._hazards.append((belief, limit, 1.0))
         if failed.any():
-            risk = surrogate.fit(f"{prefix}risk", x, np.where(failed, 1.0, -1.0), forgiving=False)
+            risk = surrogate.fit(f"{prefix}risk", x, np.where(failed, 1.0, -1.0), np.zeros(len(x)))
             self._hazards.append((risk, -0.3, 3.0))  # cautious, since a failure teaches little
 
-        rows, violations = window.rows[~failed], history.violations(numbers)
-        fitted = np.column_stack([belief.fitted for belief in self.objectives])
+        rows = window.rows[~failed]
+        fitted = self.objectives[0].fitted[:, None] if y.shape[1] == 1 else y
         order = best_first(fitted + 100.0 * ~is_inside(rows)[:, None], np.where(complete, violations, np.inf))
         self.leading_rows = rows[order]
         feasible = order[(violations[order] == 0) & complete[order]]
@@ -70,6 +78,8 @@ class Prospects:
         self.attained = fitted[inside if len(inside) else feasible]
         """The feasible results to improve on, best first."""
         self._reference_span = fitted.max(axis=0) - fitted.min(axis=0)
+        # A lowest value that was reached twice is likely a hard limit, such as an error rate of 0.
+        self._bounds = np.where((y <= y.min(axis=0) + 1e-6).sum(axis=0) > 1, y.min(axis=0), -np.inf)
         if failed.any() or len(pending):
             self._expect(np.vstack([x[failed], features(pending)]), len(pending))
 
@@ -89,10 +99,18 @@ class Prospects:
 
     def hypervolume_improvement(self) -> HypervolumeImprovement:
         front = self.attained[is_on_front(self.attained)]
-        reference = front.max(axis=0) + 0.1 * self._reference_span + 1e-6
-        return HypervolumeImprovement(
-            front[: _FRONT_SIZES.get(front.shape[1], 4 if front.shape[1] < 9 else 2)], reference
-        )
+        reference = front.max(axis=0) + self._margin * self._reference_span + 1e-6
+        size = _FRONT_SIZES.get(len(reference), 4 if len(reference) < 9 else 2)
+        return HypervolumeImprovement(front[:size], reference, self._bounds)
+
+
+def _slack(y: np.ndarray, feasible: np.ndarray) -> np.ndarray:
+    """By how much the good feasible results beat each result, in every objective."""
+    good = y[feasible]
+    if not len(good):
+        return np.zeros(len(y))
+    good = np.sort(good, axis=0)[None, len(good) // 4] if y.shape[1] == 1 else good[is_on_front(good)]
+    return np.maximum((y[:, None] - good).min(axis=2).max(axis=1), 0.0)
 
 
 def _constraint_columns(history: History, numbers: list[int]) -> dict[str, list[float | None]]:
