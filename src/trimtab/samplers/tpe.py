@@ -208,5 +208,5 @@ def _selection(judged: list[int], trials: int) -> list[int]:
 def _kernel(encoded: EncodedTrials, good_rows: np.ndarray, trials: int) -> Kernel:
     """Its widths follow the spread of the good trials, above a floor that sinks slowly enough not to trap them."""
     floor = 0.15 * (10 / max(trials, 5)) ** 0.7
-    widths = np.hypot(0.7 * spread(good_rows[:, : len(encoded.steps)]), floor)
+    widths = np.hypot(0.5 * spread(good_rows[:, : len(encoded.steps)]), floor)
     return Kernel(np.maximum(widths, 0.4 * encoded.steps), encoded.choices, _BLUR)
