@@ -2,6 +2,7 @@
 
 import bisect
 import math
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -200,15 +201,17 @@ class History:
             self._add_row()
         else:
             del self.waiting[number]
-        self.states[number], self.start_times[number], self.running[number] = TrialState.RUNNING, event.time, event.run
+        self.states[number], self.start_times[number] = TrialState.RUNNING, event.time
+        # Each is kept for good, so one copy serves all: of the run's name, and of a trial's cells.
+        self.running[number], cells = sys.intern(event.run), tuple(event.cells)
         layout = self.known_layouts[event.layout]
         if 0 < number == len(self.states) - 1 and self.layouts[number - 1] is layout:  # its columns all end here
-            for column, cell in zip(self._columns_of[event.layout], event.cells, strict=True):
+            for column, cell in zip(self._columns_of[event.layout], cells, strict=True):
                 column.append(cell)
             self.layouts[number] = layout
-            self.visited.plan(number, layout, event.cells)
+            self.visited.plan(number, layout, cells)
         else:
-            self._set_cells(number, event.layout, event.cells)
+            self._set_cells(number, event.layout, cells)
         self.progress[number] = Progress(0, len(self.judged))
         if event.note is not None:
             self.note = event.note

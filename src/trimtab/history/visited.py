@@ -1,6 +1,6 @@
 """Which points have been tried or are being tried, and which are left."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -55,7 +55,7 @@ class Visited:
 
     def __init__(self) -> None:
         self._plans: dict[int, tuple[Layout, Sequence[Cell], _Key]] = {}
-        self._planned: Counter[_Key] = Counter()
+        self._planned: dict[_Key, int] = {}
         self._tried: defaultdict[tuple[str, ...], set[_Cells]] = defaultdict(set)
         self._stops: dict[tuple[str, ...], _Stops] = {}
         self._search: tuple[Space, Iterator[Point], Point | None] | None = None
