@@ -20,6 +20,9 @@ from trimtab.execution.wire import Wire
 
 
 def main() -> None:
+    """Called with the collector off. What was imported is no garbage, and scanning it slows the start and the exit."""
+    gc.freeze()
+    gc.enable()
     connection = Connection(int(sys.argv[1]))
     # The objective's own children must not keep the line open, or talk on it.
     os.set_inheritable(connection.fileno(), False)

@@ -37,17 +37,18 @@ class Limits:
     memory: int | None = None
 
 
-def _python(code: str, argument: int, **options: Any) -> subprocess.Popen[bytes]:
+def _python(code: str, argument: int, *flags: str, **options: Any) -> subprocess.Popen[bytes]:
     """A fresh interpreter, which never runs the user's main module, and which Ctrl-C does not reach."""
     path = json.dumps([entry for entry in sys.path if isinstance(entry, str)])
     code = f"import json, sys; sys.path[:] = json.loads(sys.argv.pop()); {code}"
-    return subprocess.Popen([sys.executable, "-P", "-c", code, str(argument), path], start_new_session=True, **options)
+    command = [sys.executable, "-P", *flags, "-c", code, str(argument), path]
+    return subprocess.Popen(command, start_new_session=True, **options)
 
 
 class Watchdog:
     def __init__(self) -> None:
         code = f"import runpy; runpy.run_path({watchdog.__file__!r}, run_name='__main__')"
-        self._process = _python(code, os.getpid(), stdin=subprocess.PIPE, bufsize=0)
+        self._process = _python(code, os.getpid(), "-S", stdin=subprocess.PIPE, bufsize=0)
 
     def tell(self, pid: int) -> None:
         assert self._process.stdin is not None
@@ -84,7 +85,7 @@ class WorkerProcess:
             self._connection, theirs = Pipe()
             with theirs:
                 self._process = _python(
-                    "from trimtab.execution.child import main; main()",
+                    "import gc; gc.disable(); from trimtab.execution.child import main; main()",
                     theirs.fileno(),
                     pass_fds=[theirs.fileno()],
                     stdin=subprocess.DEVNULL,
@@ -131,8 +132,9 @@ class WorkerProcess:
         try:
             if self._process is not None and was_idle and not hurry:  # lets it flush its files and run its exit hooks
                 self._connection.close()
-                with contextlib.suppress(subprocess.TimeoutExpired):
-                    self._process.wait(_SECONDS_TO_EXIT)
+                deadline = time.monotonic() + _SECONDS_TO_EXIT
+                while self._process.poll() is None and time.monotonic() < deadline:  # `wait` naps for up to 50 ms
+                    time.sleep(0.002)
             self._end()
         finally:
             self._lock.release()
