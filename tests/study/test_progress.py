@@ -8,6 +8,7 @@ import pty
 import sys
 import termios
 
+import pytest
 from support import bowl, program, random_study, run_program
 
 import trimtab as tt
@@ -22,9 +23,10 @@ SEARCH = """
 """
 
 
-def test_a_terminal_gets_a_bar():
+@pytest.mark.parametrize("size", [(24, 80), (0, 0)], ids=["narrow", "size unknown"])
+def test_a_terminal_gets_a_bar(size):
     ours, theirs = pty.openpty()
-    termios.tcsetwinsize(theirs, (24, 120))
+    termios.tcsetwinsize(theirs, size)
     shown = b""
     with program(SEARCH, stderr=theirs), contextlib.suppress(OSError):
         os.close(theirs)
@@ -92,3 +94,10 @@ def test_a_result_is_on_disk_before_it_is_shown(path):
     finally:
         tt.logging.get_logger().removeHandler(handler)
     assert stored == [[1.5], [1.5]]
+
+
+def test_a_space_that_was_exhausted_by_failures_is_not_to_be_widened(capsys):
+    tt.minimize(lambda params: None, {"x": [1, 2]}, n_trials=5)
+    last = next(line for line in capsys.readouterr().err.splitlines() if "exhausted" in line)
+    assert "Every trial failed" in last
+    assert "Widen" not in last

@@ -171,12 +171,8 @@ class Run:
             self._journal, partial(self._probe, executor), self._name, self._first_number
         ):
             return True
-        size, self.stopped = self._history.space.size, True
-        logger.warning(
-            "Stopping: the space is exhausted, as %s been tried. Widen a range to go on, or create the study with "
-            "allow_repeats=True.",
-            f"all {size:,} of its points have" if isinstance(size, int) and size > 1 else "every point has",
-        )
+        self.stopped = True
+        self._tell_exhausted()
         return False
 
     def _probe(self, executor: Executor, job: Job) -> Outcome:
@@ -261,6 +257,17 @@ class Run:
             own = [number for number, run in self._journal.read().running.items() if run == self._name]
             for number in sorted(own, key=lambda number: number not in outcomes):
                 self._desk.finish(number, outcomes.get(number, interrupted))
+
+    def _tell_exhausted(self) -> None:
+        history = self._history
+        size, advice = history.space.size, "Widen a range to go on"
+        if {history.endings[number] for number in history.judged} == {Ending.BAD}:
+            advice = "Every trial failed. Once the objective is mended, start a new study"
+        logger.warning(
+            "Stopping: the space is exhausted, as %s been tried. %s, or create the study with allow_repeats=True.",
+            f"all {size:,} of its points have" if isinstance(size, int) and size > 1 else "every point has",
+            advice,
+        )
 
     def _tell_hopeless(self) -> None:
         failures = self._journal.history.failures

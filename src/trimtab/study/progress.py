@@ -1,6 +1,8 @@
 """Tells the user how a search is going: a bar where one can be redrawn, and plain lines in a log file."""
 
+import contextlib
 import logging
+import os
 import sys
 import time
 from collections.abc import Mapping, Sequence
@@ -33,6 +35,14 @@ def _can_redraw() -> bool:
     return "ipykernel" in type(sys.stderr).__module__ or (sys.stderr is not None and sys.stderr.isatty())
 
 
+def _size() -> dict[str, Any]:
+    """A notebook has none, and a container's terminal may say that it has no rows, where tqdm would draw nothing."""
+    with contextlib.suppress(OSError, ValueError, AttributeError):
+        if all(os.get_terminal_size(sys.stderr.fileno())):
+            return {"dynamic_ncols": True}
+    return {"ncols": 100, "nrows": 24}
+
+
 class Progress:
     """`total` trials and `timeout` seconds are what the run expects to take, where known."""
 
@@ -44,8 +54,8 @@ class Progress:
         if logger.isEnabledFor(logging.INFO) and (_can_redraw() if show_bar is None else show_bar):
             from tqdm import tqdm
 
-            shape = "{desc}" if total is None and timeout is None else "{percentage:3.0f}%|{bar:20}| {desc}"
-            self._bar = tqdm(total=1.0, file=sys.stderr, bar_format=shape, desc=self._status(), miniters=0)
+            shape = "{desc}" if total is None and timeout is None else "{percentage:3.0f}%|{bar}| {desc}"
+            self._bar = tqdm(total=1.0, file=sys.stderr, bar_format=shape, desc=self._status(), miniters=0, **_size())
 
     def trial_ended(self, history: History, number: int) -> None:
         ending = history.endings[number]
@@ -91,9 +101,10 @@ class Progress:
             parts.append(f"best {format_values(history.values[history.best])} (trial {history.best})")
         elif history.leaders:
             parts.append(f"{len(history.front)} best trade-offs")
-        parts.append(f"{tqdm.format_interval(elapsed)} spent")
-        if self._done and fraction and not ended:
+        if self._done and fraction and not ended:  # both times would not fit in 80 columns
             parts.append(f"{tqdm.format_interval(elapsed / fraction - elapsed)} left")
+        else:
+            parts.append(f"{tqdm.format_interval(elapsed)} spent")
         return ", ".join(parts)
 
     def close(self) -> None:
