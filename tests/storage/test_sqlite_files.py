@@ -1,6 +1,7 @@
 """Files that are not ours, are damaged, or cannot grow."""
 
 import contextlib
+import re
 import shutil
 import sqlite3
 from pathlib import Path
@@ -10,6 +11,7 @@ from support import bowl, random_study, run_program, states
 
 import trimtab as tt
 from trimtab.exceptions import StorageError, StudyNotFoundError
+from trimtab.history import Event
 
 
 def execute(path, *statements):
@@ -121,9 +123,35 @@ def test_the_first_format_still_opens(path):
     """Never regenerate this file: it stands for the studies that users have."""
     with contextlib.closing(sqlite3.connect(path)) as db:
         db.executescript(Path(__file__).with_name("format_1.sql").read_text())
-    study = tt.load_study(storage=shutil.copy(path, path.with_name("copy.db")))
+    study = tt.load_study(study_name="s", storage=shutil.copy(path, path.with_name("copy.db")))
     assert states(study) == ["COMPLETE", "FAIL", "PRUNED", "RUNNING", "WAITING"]
     best = study.best_trial
     assert (best.params, best.metrics) == ({"x": 0.5, "kind": True, "n": 3}, {"score": 0.5, "size": 3})
     assert (best.intermediate_values, best.user_attrs, study.user_attrs) == ({0: 0.25}, {"a": [1]}, {"owner": "me"})
-    assert study.direction.name == "MAXIMIZE"
+    assert (study.direction.name, best.constraints) == ("MAXIMIZE", {"size": -1})
+    assert study.trials[2].params == {"x": 0.5585471090433725, "kind": 1, "late": 2}
+    several = tt.load_study(study_name="several", storage=path)
+    assert ([trial.values for trial in several.best_trials], several.space.size) == ([[1, 1], [2, 2]], 3)
+
+
+def test_the_manual_gives_the_fields_of_every_event():
+    manual = (Path(__file__).parents[2] / "docs" / "storage.md").read_text()
+    for kind in Event.__args__:
+        fields = next(line for line in manual.splitlines() if line.startswith(f"| `{kind.__name__}`")).split("|")[2]
+        assert tuple(re.findall(r"\w+", fields)) == kind._fields
+
+
+def test_a_file_that_is_deleted_during_a_search_is_named_as_the_cause(path):
+    with pytest.raises(StorageError, match="moved or deleted"):
+        random_study(storage=path).optimize(bowl, n_trials=2, callbacks=[lambda *_: path.unlink()])
+
+
+def test_learning_a_space_stores_each_range_once(path):
+    def objective(trial):
+        return sum(trial.suggest_float(f"x{i}", 0, 1) for i in range(20))
+
+    study = random_study(storage=path)
+    study.optimize(objective, n_trials=2)
+    with contextlib.closing(sqlite3.connect(path)) as db:
+        assert sum(text.count('"Float"') for (text,) in db.execute("SELECT event FROM trimtab_events")) == 20
+    assert tt.load_study(storage=path).trials == study.trials

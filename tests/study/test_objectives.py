@@ -189,3 +189,24 @@ def test_a_late_constraints_func_warns_of_unchecked_results():
     study.optimize(bowl, n_trials=1)
     with pytest.warns(TrimtabWarning, match="count as feasible"):
         study.sampler = above(0.5)
+
+
+def test_a_trial_that_starts_again_drops_what_it_recorded_for_its_first_values():
+    calls = []
+
+    def objective(trial, high):
+        calls.append(trial.number)
+        if trial.suggest_int("a", 0, 1) == 1:
+            return trial.suggest_float("x", 0, 1)
+        trial.set_constraint("c", 1)
+        trial.set_user_attr("zero", True)
+        trial.report(1, 0)
+        return trial.suggest_int("b", 0, high)
+
+    study = random_study()
+    study.enqueue_trial({"a": 0, "b": 0})
+    study.optimize(lambda trial: objective(trial, 9), n_trials=1)
+    study.optimize(lambda trial: objective(trial, 0), n_trials=8)
+    assert len(calls) > len(study.trials)
+    for trial in study.trials[1:]:
+        assert (trial["a"], trial.constraints, trial.user_attrs, trial.intermediate_values) == (1, {}, {}, {})

@@ -233,4 +233,5 @@ def test_a_record_runs_again_with_its_own_seed(path):
     random_study(storage=path).optimize(noisy, n_trials=2)
     study = random_study(storage=path, load_if_exists=True, seed=1)
     study.optimize(noisy, n_trials=2)
-    assert [noisy(trial) for trial in sorted(study.trials[::-1])] == [trial.value for trial in study.trials]
+    assert [noisy(trial) for trial in study.trials] == [trial.value for trial in study.trials]
+    assert max(study.trials).number == 3

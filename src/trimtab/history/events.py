@@ -63,6 +63,8 @@ class Configured(NamedTuple):
 class LayoutDefined(NamedTuple):
     key: str
     distributions: dict[str, Any]
+    base: str | None = None
+    """An earlier layout, whose parameters come first."""
 
 
 class Queued(NamedTuple):

@@ -187,7 +187,9 @@ class History:
             self.paths, self._learner = [], SpaceLearner(self.declared)
 
     def _layout_defined(self, event: events.LayoutDefined) -> None:
-        self.known_layouts[event.key] = layout = Layout.from_json(event.distributions)
+        self.known_layouts[event.key] = layout = self.known_layouts[event.base or EMPTY_LAYOUT.key].plus(
+            event.distributions
+        )
         self._columns_of[event.key] = [self._columns.setdefault(name, []) for name in layout.names]
 
     def _queued(self, event: events.Queued) -> None:
@@ -223,9 +225,13 @@ class History:
 
     def _replanned(self, event: events.Replanned) -> None:
         self._set_cells(event.number, event.layout, event.cells)
-        asked = Layout(list(self.known_layouts[event.layout].distributions.items())[: event.asked])
+        asked = self.known_layouts[event.layout].first(event.asked)
         self.paths.append(Path(asked, event.cells[: event.asked], False, self.running[event.number]))
-        judged_before = self.progress[event.number].judged_before if event.asked else len(self.judged)
+        judged_before = self.progress[event.number].judged_before
+        if not event.asked:  # it starts again, and what it recorded belongs to other values
+            judged_before = len(self.judged)
+            for column in (self.trial_attrs, self.reports, self.constraints, self.gradients):
+                column.pop(event.number, None)
         self.progress[event.number] = Progress(event.asked, judged_before)
 
     def _resumed(self, event: events.Resumed) -> None:

@@ -25,12 +25,19 @@ class Layout:
         content = json.dumps(self.names) + "".join(d.key for d in self.distributions.values())
         self.key = hashlib.blake2b(content.encode(), digest_size=8).hexdigest()
 
-    def to_json(self) -> dict[str, Any]:
-        return {name: distribution.to_json() for name, distribution in self.distributions.items()}
+    def first(self, count: int) -> "Layout":
+        return self if count == len(self.names) else Layout(list(self.distributions.items())[:count])
 
-    @staticmethod
-    def from_json(described: Mapping[str, Any]) -> "Layout":
-        return Layout((name, distribution_from_json(entry)) for name, entry in described.items())
+    def starts_with(self, other: "Layout") -> bool:
+        return list(other.distributions.items()) == list(self.distributions.items())[: len(other.names)]
+
+    def to_json(self, start: int = 0) -> dict[str, Any]:
+        return {name: self.distributions[name].to_json() for name in self.names[start:]}
+
+    def plus(self, described: Mapping[str, Any]) -> "Layout":
+        """These parameters, and then those that `to_json` described."""
+        more = {name: distribution_from_json(entry) for name, entry in described.items()}
+        return Layout((self.distributions | more).items())
 
 
 def layout_of(distributions: Mapping[str, Distribution]) -> Layout:

@@ -46,7 +46,7 @@ class Path(NamedTuple):
         return (
             not other.whole
             and tuple(other.cells) == tuple(self.cells[: len(other.cells)])
-            and [*other.layout.distributions.items()] == [*self.layout.distributions.items()][: len(other.cells)]
+            and self.layout.starts_with(other.layout)
         )
 
 

@@ -136,6 +136,8 @@ class SQLiteStorage(TableStorage):
         name = getattr(error, "sqlite_errorname", "")
         if name.startswith("SQLITE_CORRUPT"):
             return f"the file is damaged ({error})"
+        if self._connection is not None and not self.path.exists():
+            return f"the file was moved or deleted while it was in use ({error})"
         if name.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")):
             with contextlib.suppress(OSError):
                 free = shutil.disk_usage(self.path.parent).free / 1e6

@@ -291,7 +291,8 @@ def _masked(text: str | None) -> str | None:
 
 
 def _replanned(history: History, number: int, plan: Plan, asked: int) -> list[Event]:
-    return [*definitions(history, [plan.layout]), Replanned(number, plan.layout.key, tuple(plan.point.values()), asked)]
+    defined = definitions(history, [plan.layout], history.layouts[number])
+    return [*defined, Replanned(number, plan.layout.key, tuple(plan.point.values()), asked)]
 
 
 def _require_running(history: History, number: int) -> None:

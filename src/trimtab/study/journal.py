@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from trimtab.history import Event, History
 from trimtab.history.events import LayoutDefined
 from trimtab.space import Layout, Space
+from trimtab.space.layout import EMPTY_LAYOUT
 from trimtab.storage import Storage
 from trimtab.storage.base import damaged
 
@@ -62,7 +63,12 @@ class Journal:
             raise
 
 
-def definitions(history: History, layouts: Iterable[Layout]) -> list[Event]:
-    """The events that must come before any that refers to these layouts."""
+def definitions(history: History, layouts: Iterable[Layout], base: Layout = EMPTY_LAYOUT) -> list[Event]:
+    """The events that must come before any that refers to these layouts. What `base` has is not written again."""
     unknown = {layout.key: layout for layout in layouts if layout.key not in history.known_layouts}
-    return [LayoutDefined(key, layout.to_json()) for key, layout in unknown.items()]
+    return [
+        LayoutDefined(key, layout.to_json(len(base.names)), base.key)
+        if base.names and layout.starts_with(base)
+        else LayoutDefined(key, layout.to_json())
+        for key, layout in unknown.items()
+    ]

@@ -25,9 +25,8 @@ def objective_has_changed(journal: Journal, attempt: Callable[[Job], Outcome], r
         _, used, returned, _ = attempt(Job(_NO_TRIAL, history.settings["seed"], 0.0, plan, {}, {}, len(history)))
         if used is None:  # its worker was lost, which shows nothing
             continue
-        asked = list(used.distributions.items())
-        if returned or asked != list(plan.layout.distributions.items())[: len(asked)]:
-            layout = layout_of(used.distributions)
+        layout = layout_of(used.distributions)
+        if returned or not plan.layout.starts_with(layout):
             probed = Probed(run, layout.key, used.cells, returned)
             journal.write(lambda history: [*definitions(history, [layout]), probed])  # noqa: B023
             if journal.history.space is not space:
