@@ -133,3 +133,15 @@ def test_the_table_has_a_row_for_each_trial(learner):
     assert list(learner.trials_dataframe(("number", "params"), multi_index=True)["params"]) == ["c", "n"]
     with pytest.raises(ValueError, match="Did you mean 'params'"):
         learner.trials_dataframe(("param",))
+
+
+def test_an_interrupted_trial_is_not_added_as_a_bad_point():
+    def interrupted(trial):
+        raise KeyboardInterrupt
+
+    source, target = (tt.create_study(space={"x": [1, 2]}) for _ in range(2))
+    with pytest.raises(KeyboardInterrupt):
+        source.optimize(interrupted, n_trials=1)
+    target.add_trials(source.trials)
+    target.optimize(lambda trial: trial["x"], n_trials=5)
+    assert sorted(trial.value for trial in target.trials[1:]) == [1, 2]

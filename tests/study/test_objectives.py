@@ -210,3 +210,20 @@ def test_a_trial_that_starts_again_drops_what_it_recorded_for_its_first_values()
     assert len(calls) > len(study.trials)
     for trial in study.trials[1:]:
         assert (trial["a"], trial.constraints, trial.user_attrs, trial.intermediate_values) == (1, {}, {}, {})
+
+
+def test_the_summary_says_when_the_front_lies_outside_the_space(path):
+    trade_off_study(storage=path, space={"x": [1.0, 2.0]}).optimize(lambda t: {"cost": t["x"], "gain": t["x"]}, 2)
+    narrowed = trade_off_study(storage=path, space={"x": [1.0]}, load_if_exists=True)
+    assert "outside the current space: 1, in: x" in narrowed.summary()
+
+
+def test_progress_says_when_no_trial_is_feasible(capsys):
+    tt.create_study(sampler=above(2)).optimize(bowl, n_trials=2)
+    assert "2 trials, none feasible" in capsys.readouterr().err
+
+
+def test_metrics_from_numpy_keep_their_kind():
+    study = random_study(metric="loss")
+    study.optimize(lambda trial: {"loss": np.float32(1), "epochs": np.int64(3), "converged": np.True_}, n_trials=1)
+    assert list(map(type, study.best_trial.metrics.values())) == [float, int, bool]

@@ -6,6 +6,8 @@ import reprlib
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from trimtab.history import Ending, History, StudyDirection, TrialState
 from trimtab.space.declare import nearest_hint
 
@@ -118,6 +120,8 @@ def plain_metrics(metrics: Mapping[Any, Any]) -> dict[str, Any]:
 
 def _metric_value(value: Any) -> Any:
     """Always JSON data, so that an odd extra entry cannot cost a finished trial its result."""
+    if isinstance(value, np.integer | np.bool_):
+        value = value.item()
     if value is None or type(value) in (bool, int, str):
         return value
     if isinstance(value, list | tuple):

@@ -43,7 +43,7 @@ class Ending(StrEnum):
     """An uncaught exception, perhaps a bug that the user will fix. The point is tried once more."""
     INTERRUPTED = "interrupted"
     WITHDRAWN = "withdrawn"
-    """The objective's space was not as planned for, and held no point that was new."""
+    """The objective's space was not as planned for, and held no point that was new. Or an added trial was cut off."""
 
 
 ASK_RUN = "ask"

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
-from trimtab.history.events import TrialState
+from trimtab.history.events import Ending, TrialState
 from trimtab.history.history import History
 from trimtab.logging import warn
 from trimtab.seeds import trial_seed
@@ -75,7 +75,7 @@ class FrozenTrial(Replays):
     datetime_complete: datetime | None = None
     user_attrs: dict[str, Any] = field(default_factory=dict)
     system_attrs: dict[str, Any] = field(default_factory=dict)
-    """``fail_reason``, ``traceback``, ``fixed_params`` and ``retry_of``, where they apply."""
+    """``fail_reason``, ``traceback``, ``inconclusive``, ``fixed_params`` and ``retry_of``, where they apply."""
     intermediate_values: dict[int, float] = field(default_factory=dict)
     metrics: dict[str, Any] = field(default_factory=dict)
     """What the objective returned, if that was a dict."""
@@ -182,6 +182,8 @@ def record_of(history: History, number: int, objects: Mapping[str, Any], deepcop
         system_attrs["fail_reason"], traceback = history.failures[number]
         if traceback:
             system_attrs["traceback"] = traceback
+        if history.endings[number] is not Ending.BAD:
+            system_attrs["inconclusive"] = True
     if number in history.queued:
         system_attrs["fixed_params"] = user_values(history.queued[number], objects)
     if number in history.retry_of:

@@ -134,5 +134,6 @@ def _verdict(trial: FrozenTrial, history: History) -> Verdict:
         return Verdict(Ending.PRUNED, tuple(map(as_number, trial.values)) if trial.values else None, metrics)
     if trial.state == TrialState.FAIL:
         attrs = trial.system_attrs
-        return Verdict(Ending.BAD, None, metrics, attrs.get("fail_reason", "Added as failed"), attrs.get("traceback"))
+        ending = Ending.WITHDRAWN if attrs.get("inconclusive") else Ending.BAD  # the first leaves its point untried
+        return Verdict(ending, None, metrics, attrs.get("fail_reason", "Added as failed"), attrs.get("traceback"))
     raise ValueError("A running trial cannot be added. Wait for its result, or queue its parameters")

@@ -101,6 +101,8 @@ class Progress:
             parts.append(f"best {format_values(history.values[history.best])} (trial {history.best})")
         elif history.leaders:
             parts.append(f"{len(history.front)} best trade-offs")
+        elif history.constraints:
+            parts.append("none feasible")
         if self._done and fraction and not ended:  # both times would not fit in 80 columns
             parts.append(f"{tqdm.format_interval(elapsed / fraction - elapsed)} left")
         else:

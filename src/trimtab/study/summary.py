@@ -53,7 +53,11 @@ def _front_lines(history: History, record: Callable[[int], FrozenTrial]) -> list
     count = min(len(front), _FRONT_SHOWN)
     shown = [record(front[index * (len(front) - 1) // max(count - 1, 1)]) for index in range(count)]
     heading = f"Best trade-offs ({len(front):,}" + (f", of which {count} are shown)" if count < len(front) else ")")
-    return [heading, *(f"  trial {t.number}: {format_values(t.values)} with {format_params(t.params)}" for t in shown)]
+    lines = [heading, *(f"  trial {t.number}: {format_values(t.values)} with {format_params(t.params)}" for t in shown)]
+    if outside := [misfits for number in front if (misfits := history.space.misfits(history.point(number)))]:
+        names = ", ".join(sorted(set().union(*outside)))
+        lines.append(f"Best trade-offs that lie outside the current space: {len(outside):,}, in: {names}")
+    return lines
 
 
 def _best_lines(history: History, best: FrozenTrial) -> list[str]:
