@@ -1,6 +1,7 @@
 """Creating, resuming, copying and deleting studies."""
 
 import copy
+import gc
 import pickle
 
 import pytest
@@ -142,3 +143,15 @@ def test_importing_loads_nothing_heavy():
     heavy = ["scipy", "sklearn", "plotly", "pandas", "distributed", "psycopg", "cloudpickle", "joblib", "psutil"]
     result = run_program(f"print([name for name in {heavy} if name in sys.modules])")
     assert result.stdout.strip() == "[]"
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+def test_opening_a_long_study_leaves_the_collector_as_it_was(path, monkeypatch, enabled):
+    monkeypatch.setattr("trimtab.study.journal._MANY_OBJECTS", -1)
+    frozen = gc.get_freeze_count()
+    gc.enable() if enabled else gc.disable()
+    try:
+        tt.create_study(storage=path)
+        assert (gc.isenabled(), gc.get_freeze_count()) == (enabled, frozen)
+    finally:
+        gc.enable()

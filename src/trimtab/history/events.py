@@ -185,4 +185,4 @@ def encode(event: Event) -> str:
 
 def decode(texts: Iterable[str]) -> list[Event]:
     """One parse for a whole page is several times faster than one for each event."""
-    return [_KINDS[fields[0]](*fields[1:]) for fields in json.loads(f"[{','.join(texts)}]")]
+    return [_KINDS[fields.pop(0)](*fields) for fields in json.loads(f"[{','.join(texts)}]")]

@@ -20,7 +20,7 @@ MAX_RETRIES = 2
 _LEADERS = 200
 _STATES = {Ending.COMPLETE: TrialState.COMPLETE, Ending.PRUNED: TrialState.PRUNED}
 _JUDGED = frozenset({Ending.COMPLETE, Ending.PRUNED, Ending.BAD})
-_ENDINGS = {ending.value: ending for ending in Ending}
+_ENDINGS = {ending.value: (ending, _STATES.get(ending, TrialState.FAIL)) for ending in Ending}
 
 
 class Progress(NamedTuple):
@@ -45,6 +45,7 @@ class History:
         """Each seed that the study has had, with the number of trials before it."""
         self.user_attrs: dict[str, Any] = {}
         self.directions = [StudyDirection.MINIMIZE]
+        self._sign = 1.0
         self.known_layouts = {EMPTY_LAYOUT.key: EMPTY_LAYOUT}
 
         self.states: list[TrialState] = []
@@ -180,6 +181,7 @@ class History:
     def _configured(self, event: events.Configured) -> None:
         self.settings |= event.settings
         self.directions = [StudyDirection[name.upper()] for name in self.settings["directions"]]
+        self._sign = self.directions[0].sign
         if "seed" in event.settings:
             self._seeds.append((event.settings["seed"], len(self)))
         if "space" in event.settings:
@@ -260,7 +262,7 @@ class History:
         attrs[event.key] = event.value
 
     def _finished(self, event: events.Finished) -> None:
-        number, ending = event.number, _ENDINGS[event.ending]
+        number, (ending, state) = event.number, _ENDINGS[event.ending]
         if event.layout is not None and event.cells is not None:
             self._set_cells(number, event.layout, event.cells)
         run, layout = self.running.pop(number), self.layouts[number]
@@ -268,7 +270,7 @@ class History:
         cells = self.visited.settle(number, cut_short=event.whole is False, ending=ending)
         if event.whole is not None:
             self.paths.append(Path(layout, cells, event.whole, run))
-        self.states[number] = _STATES.get(ending, TrialState.FAIL)
+        self.states[number] = state
         self.endings[number], self.values[number], self.end_times[number] = ending, event.values, event.time
         if event.metrics:
             self.metrics[number] = event.metrics
@@ -276,7 +278,7 @@ class History:
             self.failures[number] = event.reason, event.traceback
 
         if ending is Ending.COMPLETE and event.values:
-            self._rank(number, event.values[0] * self.directions[0].sign)
+            self._rank(number, event.values[0] * self._sign)
         elif ending is Ending.BAD:
             self.losses[number] = math.inf
         if ending in _JUDGED:

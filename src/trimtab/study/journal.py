@@ -1,8 +1,9 @@
 """Keeps one study's history in step with its log."""
 
+import contextlib
 import gc
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from trimtab.history import Event, History
 from trimtab.history.events import LayoutDefined
@@ -10,6 +11,8 @@ from trimtab.space import Layout, Space
 from trimtab.space.layout import EMPTY_LAYOUT
 from trimtab.storage import Storage
 from trimtab.storage.base import damaged
+
+_MANY_OBJECTS = 50_000
 
 
 class Journal:
@@ -27,15 +30,9 @@ class Journal:
     def read(self) -> History:
         """The history, with whatever other programs have added."""
         with self.lock:
-            pauses_collector = not self.position and gc.isenabled()  # it would scan a long history again and again
-            try:
-                if pauses_collector:
-                    gc.disable()
+            with contextlib.nullcontext() if self.position else _collector_paused():
                 for page in self.storage.read(self.study_id, self.position):
                     self._fold(page)
-            finally:
-                if pauses_collector:
-                    gc.enable()
             if not self.position:
                 raise damaged(self.storage, "the study has no events")
             return self.history
@@ -61,6 +58,21 @@ class Journal:
             if isinstance(error, LookupError | TypeError | ValueError | AttributeError):
                 raise damaged(self.storage, error) from error
             raise
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """It would scan a long history again and again, and find no garbage."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if gc.get_count()[0] > _MANY_OBJECTS and not gc.get_freeze_count():
+            gc.freeze()
+            gc.unfreeze()  # which leaves them in the oldest generation, unscanned
+        if was_enabled:
+            gc.enable()
 
 
 def definitions(history: History, layouts: Iterable[Layout], base: Layout = EMPTY_LAYOUT) -> list[Event]:
