@@ -34,7 +34,8 @@ def a_trial(new_study: Callable[[], Any], trials: int) -> float:
 
 
 def importing(name: str) -> float:
-    code = f"import time; began = time.perf_counter(); import {name}; print(time.perf_counter() - began)"
+    """Up to the first use, since trimtab imports most of itself only then."""
+    code = f"import time; t = time.perf_counter(); import {name}; {name}.create_study; print(time.perf_counter() - t)"
     return float(subprocess.check_output([sys.executable, "-c", code]))
 
 

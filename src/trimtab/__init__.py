@@ -1,19 +1,25 @@
 """Hyperparameter optimisation that needs few trials, and loses none."""
 
-from trimtab import distributions, exceptions, gradients, logging, samplers, storage, study, trial
-from trimtab.exceptions import TrialPruned
-from trimtab.space import Categorical, Dependent, Float, Int, Space
-from trimtab.study import (
-    Study,
-    copy_study,
-    create_study,
-    delete_study,
-    get_all_study_names,
-    load_study,
-    maximize,
-    minimize,
-)
-from trimtab.trial import Trial, TrialState, create_trial
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from trimtab import exceptions, logging
+
+if TYPE_CHECKING:
+    from trimtab import distributions, gradients, samplers, storage, study, trial
+    from trimtab.exceptions import TrialPruned
+    from trimtab.space import Categorical, Dependent, Float, Int, Space
+    from trimtab.study import (
+        Study,
+        copy_study,
+        create_study,
+        delete_study,
+        get_all_study_names,
+        load_study,
+        maximize,
+        minimize,
+    )
+    from trimtab.trial import Trial, TrialState, create_trial
 
 __version__ = "0.1.0"
 
@@ -44,3 +50,25 @@ __all__ = [
     "study",
     "trial",
 ]
+
+_HOMES = {"TrialPruned": "exceptions"} | {
+    name: home
+    for home, names in (("space", "Categorical Dependent Float Int Space"), ("trial", "Trial TrialState create_trial"))
+    for name in names.split()
+}
+_MODULES = ("distributions", "gradients", "samplers", "storage", "study", "trial")
+
+if not TYPE_CHECKING:  # a type checker would accept any misspelt name
+
+    def __getattr__(name: str) -> Any:
+        """Names are imported on first use, so that a worker process loads only what runs a trial."""
+        if name not in __all__:
+            raise AttributeError(f"module 'trimtab' has no attribute {name!r}")
+        if name in _MODULES:
+            return importlib.import_module(f"trimtab.{name}")
+        globals()[name] = getattr(importlib.import_module(f"trimtab.{_HOMES.get(name, 'study')}"), name)
+        return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

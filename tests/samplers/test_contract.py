@@ -171,4 +171,4 @@ def test_a_sampler_is_a_value(sampler, mixed):
 
 
 def test_no_sampler_makes_the_import_slow():
-    assert run_program("print(sorted({'scipy', 'sklearn', 'cmaes'} & set(sys.modules)))").stdout == "[]\n"
+    assert run_program("tt.samplers; print(sorted({'scipy', 'sklearn', 'cmaes'} & set(sys.modules)))").stdout == "[]\n"

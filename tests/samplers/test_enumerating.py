@@ -43,7 +43,7 @@ def test_a_finished_grid_says_so():
         tried(GridSampler(GRID), three, GRID)
     finally:
         logging.getLogger("trimtab").removeHandler(handler)
-    assert "has been tried" in records[-1].getMessage()
+    assert "every point of the grid has been tried" in records[-1].getMessage()
 
 
 def test_a_grid_is_stored_and_can_be_extended(path):
@@ -81,6 +81,23 @@ def test_a_grid_goes_on_when_the_objective_gains_a_parameter():
     study.enqueue_trial({})
     study.optimize(lambda trial: trial.suggest_float("x", 0, 1) + trial.suggest_int("y", 0, 5), 30)
     assert len(study.trials) == len(distinct_points(study.trials)) == 3 + 6
+
+
+def test_a_deterministic_run_keeps_to_the_grid():
+    def objective(trial):
+        return trial.suggest_float("x", 0, 1) + trial.suggest_float(trial.suggest_categorical("c", ["a", "b"]), 0, 1)
+
+    study = tt.create_study(sampler=GridSampler({"c": ["a", "b"], **dict.fromkeys("xab", (0.0, 0.5, 1.0))}), seed=0)
+    study.optimize(objective, 40, n_jobs=4, backend="threads", deterministic=True)
+    assert {value for trial in study.trials for value in trial.params.values()} == {"a", "b", 0.0, 0.5, 1.0}
+
+
+def test_a_grid_ends_although_a_range_follows_a_float():
+    def objective(trial):
+        return trial.suggest_float("y", 0, 1 + trial.suggest_float("x", 0, 1))
+
+    grid = {"x": [i / 10 for i in range(8)], "y": [0.0, 0.5, 1.0]}
+    assert same_points(tried(GridSampler(grid), objective, "xy"), itertools.product(*grid.values()))
 
 
 def test_grid_values_out_of_range_are_left_out():

@@ -141,7 +141,7 @@ def test_a_pickled_study_keeps_choices_that_are_objects():
 
 def test_importing_loads_nothing_heavy():
     heavy = ["scipy", "sklearn", "plotly", "pandas", "distributed", "psycopg", "cloudpickle", "joblib", "psutil"]
-    result = run_program(f"print([name for name in {heavy} if name in sys.modules])")
+    result = run_program(f"tt.create_study(); print([name for name in {heavy} if name in sys.modules])")
     assert result.stdout.strip() == "[]"
 
 

@@ -1,13 +1,15 @@
 """What a sampler is given, and what it returns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from trimtab.history import History
+from trimtab.history import FrozenTrial, History
 from trimtab.space import Cell, Point, Space
+
+ConstraintsFunc = Callable[[FrozenTrial], Sequence[float]]
 
 
 @dataclass(slots=True)

@@ -3,29 +3,25 @@
 SciPy and scikit-learn are slow to import, so the modules that need them are imported on first use.
 """
 
-import math
-import numbers
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from trimtab.history import FrozenTrial, History
-from trimtab.samplers.base import Context, Proposal
+from trimtab.history import History
+from trimtab.samplers.arguments import check_count, check_number
+from trimtab.samplers.base import ConstraintsFunc, Context, Proposal
 from trimtab.space import Categorical, Point, Space
 from trimtab.space.encoding import Features
 
 if TYPE_CHECKING:
     from trimtab.samplers.prospects import Surrogate
 
-ConstraintsFunc = Callable[[FrozenTrial], Sequence[float]]
-
 
 @dataclass(frozen=True, kw_only=True)
 class _BayesianSampler(ABC):
     seed: int | None = None
     acquisition: Literal["ei", "pi", "ucb", "hedge"] = "ei"
-    xi: float = 0.1
+    xi: float = 0.06
     kappa: float = 1.96
     n_startup_trials: int = 2
     constraints_func: ConstraintsFunc | None = None
@@ -34,10 +30,9 @@ class _BayesianSampler(ABC):
     def __post_init__(self) -> None:
         if self.acquisition not in ("ei", "pi", "ucb", "hedge"):
             raise ValueError(f"acquisition must be 'ei', 'pi', 'ucb' or 'hedge', not {self.acquisition!r}")
-        for name in ("xi", "kappa", "n_startup_trials"):
-            value = getattr(self, name)
-            if not (isinstance(value, numbers.Real) and 0 <= float(value) < math.inf):
-                raise ValueError(f"{name} must be a number from 0 up, not {value!r}")
+        check_number(self, "xi", 0)
+        check_number(self, "kappa", 0)
+        check_count(self, "n_startup_trials", 0)
 
     @property
     def handles_several_objectives(self) -> bool:
@@ -62,10 +57,11 @@ class _BayesianSampler(ABC):
 
 
 def _opening_point(space: Space, history: History, context: Context) -> Point:
-    """First the centre, as users tend to put their ranges around a good guess. Then points far from it."""
+    """First the centre, as users tend to put their ranges around a good guess. Then one far from it."""
     units = context.rng.random(len(space))
     is_number = [not isinstance(distribution, Categorical) for distribution in space.values()]
-    stretch = 0.0 if context.number <= len(history.queued) else 1.4
+    # Only one is stretched, as many would pile up at the bounds.
+    stretch = {0: 0.0, 1: 1.4}.get(max(context.number - len(history.queued), 0), 1.0)
     units[is_number] = (0.5 + stretch * (units[is_number] - 0.5)).clip(0.0, 1.0)
     return space.point_at(units.tolist(), context.fixed)
 

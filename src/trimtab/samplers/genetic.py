@@ -1,13 +1,12 @@
 """Genetic algorithms. A child is bred whenever a worker is free, so no generation waits for a slow trial."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from trimtab.history import FrozenTrial, History
+from trimtab.history import History
 from trimtab.numerics.breeding import Breeder, Population
 from trimtab.samplers.arguments import check_count, check_number
-from trimtab.samplers.base import Context, Proposal
+from trimtab.samplers.base import ConstraintsFunc, Context, Proposal
 from trimtab.samplers.replay import opening_units, replayed
 from trimtab.space import Space
 
@@ -57,7 +56,7 @@ class NSGAIISampler(GeneticSampler):
     """
 
     population_size: int = 50
-    constraints_func: Callable[[FrozenTrial], Sequence[float]] | None = None
+    constraints_func: ConstraintsFunc | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -12,7 +12,7 @@ from trimtab.samplers.window import Window, is_inside
 from trimtab.space.encoding import Features
 
 # Trials take turns between nearly raw losses, which show the broad shape, and ones that magnify the best.
-_WARPS = (0.7, 8.0), (0.3, 1.0)
+_WARPS = (0.7, 8.0), (0.7, 1.0), (0.3, 1.0)
 # Trials also take turns between filling the gaps in a front, and pushing its ends out.
 _REFERENCE_MARGINS = 0.3, 1.0, 5.0
 _MOST_CONSTRAINT_MODELS = 8

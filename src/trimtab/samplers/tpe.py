@@ -7,10 +7,10 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from trimtab.history import FrozenTrial, History
+from trimtab.history import History
 from trimtab.numerics.parzen import Kernel, Mixture, spread
 from trimtab.samplers.arguments import check_count, check_number
-from trimtab.samplers.base import Context, Proposal
+from trimtab.samplers.base import ConstraintsFunc, Context, Proposal
 from trimtab.samplers.caches import cached
 from trimtab.samplers.encoded import EncodedTrials
 from trimtab.samplers.random import random_point
@@ -79,7 +79,7 @@ class TPESampler:
     prior_weight: float | None = None
     multivariate: bool | None = None
     constant_liar: bool = True
-    constraints_func: Callable[[FrozenTrial], Sequence[float]] | None = None
+    constraints_func: ConstraintsFunc | None = None
     seed: int | None = None
     group: bool = False
     consider_prior: bool | None = None

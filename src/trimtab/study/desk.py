@@ -23,7 +23,8 @@ from trimtab.history.events import (
 )
 from trimtab.history.records import record_of
 from trimtab.logging import warn
-from trimtab.samplers import RandomSampler, Sampler
+from trimtab.samplers import Sampler
+from trimtab.samplers.random import uninformed
 from trimtab.space import Distribution, Point
 from trimtab.space.declare import nearest_hint
 from trimtab.space.layout import layout_of
@@ -79,7 +80,7 @@ class Desk:
             if planner.is_free and view is None and not is_asked(run) and overlaps.is_crowded(history):
                 return []
             plan, is_new, note = planner.choose(history.space, {})
-            repeats = not is_new and planner.is_free and history.space.is_certain
+            repeats = not is_new and planner.is_free and self._knows_every_point(history)
             if repeats and not is_asked(run):
                 return []
             job = planner.job(time.time(), self._marked(plan, planner, run))
@@ -93,6 +94,9 @@ class Desk:
             if repeats:
                 warn(f"Every point of the space has been tried, so trial {job.number} repeats one.")
         return job
+
+    def _knows_every_point(self, history: History) -> bool:
+        return history.space.is_certain or hasattr(self.sampler, "why_exhausted")
 
     def _view(self, run: str) -> LaggedHistory | None:
         return self.shifts[run].view if run in self.shifts else None
@@ -164,7 +168,7 @@ class Desk:
             plan = plan if as_planned else self._marked(plan, planner, run)
         # By itself, a trial is not restarted before some trial has shown the whole space.
         may_restart = bool(history.judged or others) and self._restarts[number] < _MAX_RESTARTS
-        return plan, not is_new and may_restart and history.space.is_certain
+        return plan, not is_new and may_restart and self._knows_every_point(history)
 
     def _planner(self, stored: History, number: int) -> Planner:
         sampler, history, view = self.sampler, stored, self._view(stored.running[number])
@@ -174,7 +178,7 @@ class Desk:
             view.catch_up()
             history = view.reveal(number)
             if number != view.opening:  # by now the view holds results that are too recent for this trial
-                sampler = RandomSampler()
+                sampler = uninformed(sampler)
         return Planner(sampler, history, self.objects, number, history.retry_of.get(number))
 
     def _start_again(self, number: int) -> Job | None:

@@ -259,6 +259,9 @@ class Run:
                 self._desk.finish(number, outcomes.get(number, interrupted))
 
     def _tell_exhausted(self) -> None:
+        if reason := getattr(self._desk.sampler, "why_exhausted", None):
+            logger.warning("Stopping: %s.", reason)
+            return
         history = self._history
         size, advice = history.space.size, "Widen a range to go on"
         if {history.endings[number] for number in history.judged} == {Ending.BAD}:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from trimtab.execution.trial import Job, Plan
 from trimtab.history import History
 from trimtab.history.records import user_values
-from trimtab.samplers import RandomSampler, Sampler
+from trimtab.samplers import Sampler
+from trimtab.samplers.random import uninformed
 from trimtab.space import Distribution, Point, Space
 from trimtab.space.layout import layout_of
 from trimtab.study.proposing import inherited_cells, propose
@@ -77,7 +78,8 @@ class Planner(NamedTuple):
             unit = float(planned.units([wished.pop(name)])[0])
             if 0 <= unit <= 1:
                 wished[name] = asked[name].at(unit)
-        return self._replace(sampler=RandomSampler()).choose(Space().narrowed_to(self._with_rest(asked)), cells, wished)
+        planner = self._replace(sampler=uninformed(self.sampler))
+        return planner.choose(Space().narrowed_to(self._with_rest(asked)), cells, wished)
 
     def _with_rest(self, asked: dict[str, Distribution]) -> dict[str, Distribution]:
         return asked | self.history.layouts[self.number].distributions | asked
