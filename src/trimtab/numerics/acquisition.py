@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import erfcx, log_ndtr, ndtr
 
 
-def log_expected_improvement(mean: np.ndarray, std: np.ndarray, best: float) -> np.ndarray:
+def log_expected_improvement(mean: np.ndarray, std: np.ndarray, best: float | np.ndarray) -> np.ndarray:
     """Stays finite, and keeps its order, where the improvement itself would round to zero."""
     z = np.maximum((best - mean) / std, -1e6)
     capped = np.minimum(z, 20.0)  # beyond this the improvement is certain

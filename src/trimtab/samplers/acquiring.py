@@ -11,6 +11,7 @@ from trimtab.samplers.prospects import Prospects
 Score = Callable[[np.ndarray], np.ndarray]
 _HEDGED = ("ei", "pi", "ucb")
 _MEMORY = 0.9
+_WORTH_OF_SMALL_GAINS = 0.01
 _DOUBT_ON_A_FRONT = 0.6  # spreading along a front explores already
 
 
@@ -38,9 +39,16 @@ class Acquisition(NamedTuple):
                 return improvement.log_expected(list(means), [_DOUBT_ON_A_FRONT * std for std in stds])
 
             return promise
-        target = prospects.attained[0, 0] - self.xi
+        best = prospects.attained[0, 0]
+        target = best - self.xi
+
+        def expected_improvement(mean: np.ndarray, std: np.ndarray) -> np.ndarray:
+            """Smaller gains count a little, so that they are sought once a larger one is hopeless."""
+            larger, smaller = log_expected_improvement(mean, std, np.array([[target], [best]]))
+            return np.logaddexp(larger, smaller + np.log(_WORTH_OF_SMALL_GAINS))
+
         formulas: dict[str, Callable[..., np.ndarray]] = {
-            "ei": lambda mean, std: log_expected_improvement(mean, std, target),
+            "ei": expected_improvement,
             "pi": lambda mean, std: log_probability_below(mean, std, target),
             "ucb": lambda mean, std: self.kappa * std - mean,
         }

@@ -10,6 +10,7 @@ from trimtab.samplers.base import Context
 from trimtab.space.encoding import Encoding
 
 _MAX_PENDING = 256
+_CLOSE_UPS_FROM = 34
 
 
 class Window(NamedTuple):
@@ -43,7 +44,7 @@ def choose(encoding: Encoding, history: History, context: Context) -> Window:
     """Later trials take turns between the whole space and, while that still pays, the best trial's surroundings."""
     trials, dimensions = len(history.judged), len(encoding.names)
     size = min(max(100, 3 * dimensions), 400)
-    if history.best is not None and trials >= min(8 + 4 * dimensions, 34):
+    if history.best is not None and trials >= min(8 + 4 * dimensions, _CLOSE_UPS_FROM):
         stalled = context.number - history.best > 30 + 5 * dimensions
         if context.rng.random() < (0.15 if stalled else 0.3 if trials < 60 and dimensions < 16 else 0.5):
             near = close_up(encoding, history, min(max(4 * dimensions + 10, 20), size, trials * 2 // 3))
