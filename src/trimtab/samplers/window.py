@@ -10,7 +10,7 @@ from trimtab.samplers.base import Context
 from trimtab.space.encoding import Encoding
 
 _MAX_PENDING = 256
-_CLOSE_UPS_FROM = 34
+_CLOSE_UPS_FROM = 24
 
 
 class Window(NamedTuple):
