@@ -1,6 +1,3 @@
-import re
-from pathlib import Path
-
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -67,14 +64,3 @@ def test_bad_input_is_explained(position, value, message):
     arguments[position] = value
     with pytest.raises(ValueError, match=message):
         logistic(*arguments)
-
-
-def test_the_manual_does_what_it_says():
-    shown = {}
-    for example in re.findall(
-        r"(?s)```python\n(.*?)```", (Path(__file__).parents[2] / "docs/gradients.md").read_text()
-    ):
-        exec(example, shown)
-    assert shown["simple"].best_params == pytest.approx({"x": 1, "rate": 0.1}, rel=1e-3)
-    penalties = [shown["study"].best_params[name] for name in shown["names"]]
-    assert np.median(penalties[5:]) > 20 * np.median(penalties[:5])

@@ -1,7 +1,5 @@
 import math
 import pickle
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -179,10 +177,3 @@ def test_it_is_stored_without_its_constraints_function(path):
 def test_a_bad_argument_is_named(options):
     with pytest.raises((TypeError, ValueError), match=next(iter(options))):
         run(bowl, 12, TPESampler(**options))
-
-
-def test_the_page_on_custom_samplers_runs_as_written():
-    page = (Path(__file__).parents[2] / "docs" / "custom-samplers.md").read_text()
-    names = {"__name__": __name__}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
-    assert names["study"].best_value < 0.01

@@ -1,0 +1,54 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture
+def run_page(tmp_path, monkeypatch):
+    """Runs a page's Python blocks from top to bottom, and gives the names that they leave."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(page):
+        names = {"__name__": __name__}
+        exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)), names)
+        return names
+
+    return run
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/studies.md", "docs/parallel.md"])
+def test_the_examples_run_as_written(run_page, page):
+    assert run_page(page)["study"].best_value >= 0
+
+
+@pytest.mark.parametrize("page", ["docs/samplers.md", "docs/custom-samplers.md"])
+def test_the_samplers_shown_find_the_optimum(run_page, page):
+    assert run_page(page)["study"].best_value < 0.01
+
+
+def test_the_page_on_spaces(run_page):
+    names = run_page("docs/spaces.md")
+    assert names["other"].best_value == names["study"].best_value
+
+
+def test_the_page_on_objectives(run_page):
+    front = run_page("docs/objectives.md")["study"].best_trials
+    assert len(front) > 3
+    assert all(trial["width"] <= 300 for trial in front)
+
+
+def test_the_page_on_gradients(run_page):
+    shown = run_page("docs/gradients.md")
+    assert shown["simple"].best_params == pytest.approx({"x": 1, "rate": 0.1}, rel=1e-3)
+    penalties = [shown["study"].best_params[name] for name in shown["names"]]
+    assert np.median(penalties[5:]) > 20 * np.median(penalties[:5])
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\(([\w/-]+\.md)", page.read_text()):
+            assert (page.parent / target).is_file(), f"{page.name} links to {target}"
