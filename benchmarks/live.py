@@ -1,7 +1,8 @@
 """LightGBM on real data: our best after 30 trials beside that of Optuna's default after 60.
 
-    python benchmarks/live.py            score the default sampler
-    python benchmarks/live.py --record   record Optuna, once
+    python benchmarks/live.py               score the default sampler on seeds 0 to 9
+    python benchmarks/live.py --all-seeds   on every seed that was recorded
+    python benchmarks/live.py --record      record Optuna, once
 
 To stay under 15 minutes each data set is cut to 3,000 rows: 2,000 to fit and 1,000 to score.
 """
@@ -21,6 +22,7 @@ TASKS = {
     "satimage": {"objective": "multiclass", "num_class": 6, "metric": "multi_logloss"},
 }
 RECORDING = RECORDED / "live.json"
+RECORDED_SEEDS = {"wine_quality": 40, "satimage": 10}  # ten cannot tell the tuners apart on the first
 
 
 def objective_for(task: str) -> Callable[[Any], float]:
@@ -70,7 +72,7 @@ def record() -> None:
         return optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    curves = {task: best_so_far(new_study, task, range(10), 60).round(5).tolist() for task in TASKS}
+    curves = {task: best_so_far(new_study, task, range(RECORDED_SEEDS[task]), 60).round(5).tolist() for task in TASKS}
     RECORDING.write_text(json.dumps(curves, separators=(",", ":")) + "\n")
 
 
@@ -78,16 +80,16 @@ def mean_and_error(values: np.ndarray) -> str:
     return f"{values.mean():.4f} ± {values.std(ddof=1) / np.sqrt(len(values)):.4f}"
 
 
-def score(seeds: range) -> bool:
+def score(all_seeds: bool) -> bool:
     import trimtab
 
     trimtab.logging.set_verbosity(trimtab.logging.ERROR)
     met = True
     for task, recorded in json.loads(RECORDING.read_text()).items():
-        peer = np.array(recorded)
-        ours = best_so_far(lambda seed: trimtab.create_study(seed=seed), task, seeds, 30)
+        peer = np.array(recorded if all_seeds else recorded[:10])
+        ours = best_so_far(lambda seed: trimtab.create_study(seed=seed), task, range(len(peer)), 30)
         print(
-            f"{task:13} trimtab at 30: {mean_and_error(ours[:, 29])}",
+            f"{task:13} {len(peer)} seeds, trimtab at 30: {mean_and_error(ours[:, 29])}",
             f"Optuna at 30: {mean_and_error(peer[:, 29])}",
             f"at 60: {mean_and_error(peer[:, 59])}",
             sep="   ",
@@ -99,9 +101,9 @@ def score(seeds: range) -> bool:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--record", action="store_true")
-    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--all-seeds", action="store_true")
     args = parser.parse_args()
     if args.record:
         record()
     else:
-        raise SystemExit(not score(range(args.first_seed, args.first_seed + 10)))
+        raise SystemExit(not score(args.all_seeds))
