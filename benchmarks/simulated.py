@@ -1,6 +1,6 @@
 """Many workers on a simulated clock, with the default sampler, beside Optuna's default.
 
-    python benchmarks/simulated.py [--seeds 3] [--only speed-up | busy]
+    python benchmarks/simulated.py [--seeds 10] [--only speed-up | busy]
 
 Trial times are log-normal with a mean of 10 s. The real loop of `optimize` runs, and the CPU time that it
 takes is added to the clock. Optuna is driven by ask and tell on the same clock.
@@ -159,7 +159,7 @@ def busy() -> bool:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--only", choices=["speed-up", "busy"])
     arguments = parser.parse_args()
     for library in (tt, optuna):

@@ -30,6 +30,10 @@ class Belief(Protocol):
         """The belief after these observations too."""
 
 
+Hazard = tuple[Belief, float, float]
+"""A belief, the level that it must stay below, and how much the odds of that weigh."""
+
+
 class Surrogate(Protocol):
     def fit(self, name: str, x: np.ndarray, y: np.ndarray, slack: np.ndarray) -> Belief:
         """`name` is the same for the same target in later trials.
@@ -59,15 +63,17 @@ class Prospects:
         slack = _slack(y, complete & (violations == 0))
         self.objectives = [surrogate.fit(f"{prefix}{i}.{turn}", x[~failed], y[:, i], slack) for i in range(y.shape[1])]
 
-        self._hazards: list[tuple[Belief, float, float]] = []
+        self._hazards: list[Hazard] = []
         for name, values in _constraint_columns(history, numbers).items():
             known = np.array([value is not None for value in values])
             levels, limit = warp_constraint(np.array(values, dtype=float)[known])
-            belief = surrogate.fit(f"{prefix}limit {name}", x[~failed][known], levels, np.maximum(levels - limit, 0.0))
-            self._hazards.append((belief, limit, 1.0))
+            at, key = x[~failed][known], f"{prefix}limit {name}"
+            if len(np.unique(levels)) == 2 < len(levels) and levels.min() <= limit < levels.max():
+                self._hazards.append(_yes_or_no(surrogate, key, at, levels > limit))
+            else:
+                self._hazards.append((surrogate.fit(key, at, levels, np.maximum(levels - limit, 0.0)), limit, 1.0))
         if failed.any():
-            risk = surrogate.fit(f"{prefix}risk", x, np.where(failed, 1.0, -1.0), np.zeros(len(x)))
-            self._hazards.append((risk, -0.3, 3.0))  # cautious, since a failure teaches little
+            self._hazards.append(_yes_or_no(surrogate, f"{prefix}risk", x, failed))
 
         rows = window.rows[~failed]
         fitted = self.objectives[0].fitted[:, None] if y.shape[1] == 1 else y
@@ -102,6 +108,11 @@ class Prospects:
         reference = front.max(axis=0) + self._margin * self._reference_span + 1e-6
         size = _FRONT_SIZES.get(len(reference), 4 if len(reference) < 9 else 2)
         return HypervolumeImprovement(front[:size], reference, self._bounds)
+
+
+def _yes_or_no(surrogate: Surrogate, name: str, x: np.ndarray, missed: np.ndarray) -> Hazard:
+    """Cautious, since a miss that does not say by how much teaches little."""
+    return surrogate.fit(name, x, np.where(missed, 1.0, -1.0), np.zeros(len(x))), -0.3, 3.0
 
 
 def _slack(y: np.ndarray, feasible: np.ndarray) -> np.ndarray:
