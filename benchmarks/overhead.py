@@ -5,6 +5,7 @@
 The SQLite files go to the temporary folder; set TMPDIR to measure another disk.
 """
 
+import compileall
 import subprocess
 import sys
 import tempfile
@@ -35,6 +36,7 @@ def a_trial(new_study: Callable[[], Any], trials: int) -> float:
 
 def importing(name: str) -> float:
     """Up to the first use, since trimtab imports most of itself only then."""
+    compileall.compile_dir(Path(tt.__file__).parent, quiet=1)  # as pip has done for the peer
     code = f"import time; t = time.perf_counter(); import {name}; {name}.create_study; print(time.perf_counter() - t)"
     return float(subprocess.check_output([sys.executable, "-c", code]))
 

@@ -37,6 +37,7 @@ def busy(rounds: int, trial: Any) -> float:
 
 
 def speed_up(library: Any, rounds: int) -> float:
+    library.create_study().optimize(point, 12)  # or the first run alone would pay for lazy imports
     seconds = []
     for n_jobs in (1, 2):
         began = time.perf_counter()
