@@ -3,7 +3,7 @@
 import numpy as np
 
 from trimtab.history import History
-from trimtab.samplers.window import encode, is_inside
+from trimtab.samplers.window import encode, is_inside, moved_inside
 from trimtab.space import Space
 from trimtab.space.encoding import Encoding
 
@@ -37,8 +37,7 @@ class EncodedTrials:
         rows, first = encode(self.encoding, history, numbers), len(self._places)
         if not (inside := is_inside(rows)).all():
             self.outside.update(np.array(numbers)[~inside].tolist())
-            rows[self.encoding.is_choice & (rows < 0)] = np.nan
-            rows = rows.clip(0.0, 1.0)
+            rows = moved_inside(self.encoding, rows)
         end = first + len(numbers)
         if end > len(self._rows):
             self._rows = np.concatenate([self._rows, np.empty((end, rows.shape[1]))])

@@ -80,8 +80,7 @@ def results_of(encoding: Encoding, history: History, numbers: Sequence[int]) -> 
         step, value = max(history.reports.get(numbers[index], {}).items(), default=(-1, np.nan))
         shortfalls[index] = PRUNED + 1 / (3 + max(step, -1))
         losses[index] = np.inf if np.isnan(value) else history.directions[0].sign * value
-    rows[encoding.is_choice & (rows < 0)] = np.nan  # no longer offered
-    return Results(np.array(numbers), rows.clip(0.0, 1.0), losses, shortfalls)
+    return Results(np.array(numbers), window.moved_inside(encoding, rows), losses, shortfalls)
 
 
 def replayed(

@@ -40,6 +40,11 @@ def is_inside(rows: np.ndarray) -> np.ndarray:
     return ~(np.abs(rows - 0.5) > 0.5 + 1e-9).any(axis=1)
 
 
+def moved_inside(encoding: Encoding, rows: np.ndarray) -> np.ndarray:
+    """Each number at the nearest end of its range, and NaN for a choice that is no longer offered."""
+    return np.where(encoding.is_choice & (rows < 0), np.nan, rows.clip(0.0, 1.0))
+
+
 def choose(encoding: Encoding, history: History, context: Context) -> Window:
     """Later trials take turns between the whole space and, while that still pays, the best trial's surroundings."""
     trials, dimensions = len(history.judged), len(encoding.names)
