@@ -12,7 +12,7 @@ from trimtab.history import events
 from trimtab.history.events import Ending, Event, StudyDirection, TrialState
 from trimtab.history.front import Front
 from trimtab.history.visited import Visited
-from trimtab.space import Cell, Layout, Point, Space
+from trimtab.space import Cell, Distribution, Layout, Point, Space
 from trimtab.space.layout import EMPTY_LAYOUT
 from trimtab.space.learning import Path, SpaceLearner
 
@@ -29,6 +29,30 @@ class Progress(NamedTuple):
     asked: int
     judged_before: int
     """How many trials had been judged when it was planned."""
+
+
+class Checkpoint(NamedTuple):
+    step: int
+    """The last step that it holds the result of."""
+    key: str
+
+
+class Origin(NamedTuple):
+    """Where a fork began: after that step of that trial."""
+
+    parent: int
+    step: int
+
+
+class Round(NamedTuple):
+    """A stretch of trials that share one set of overrides."""
+
+    first_number: int
+    ranges: dict[str, Distribution]
+    """What takes the place of the objective's own ranges."""
+    automatic: bool
+    """Whether refinement began it, and not the user."""
+    note: Any = None
 
 
 class History:
@@ -68,11 +92,21 @@ class History:
         self.failures: dict[int, tuple[str, str | None]] = {}
         self.queued: dict[int, dict[str, str]] = {}
         self.retry_of: dict[int, int] = {}
+        self.step_counts: dict[int, int] = {}
+        """What each trial passed to `steps`."""
+        self.checkpoints: dict[int, Checkpoint] = {}
+        """Where each unfinished trial can go on from."""
+        self.origins: dict[int, Origin] = {}
+        self.schedule_notes: dict[int, Any] = {}
+        self.confirms: dict[int, int] = {}
+        """The trial that each confirmation repeats. Confirmations are never `judged`."""
+        self.rounds: list[Round] = []
 
         self.running: dict[int, str] = {}
         """The run that holds each running trial."""
         self.progress: dict[int, Progress] = {}
         self.waiting: dict[int, None] = {}
+        self.paused: dict[int, None] = {}
         self.to_retry: dict[int, None] = {}
         self.judged: list[int] = []
         """The complete, pruned and bad trials, in the order in which they ended."""

@@ -9,7 +9,6 @@ from trimtab.samplers.grid import BruteForceSampler, GridSampler
 from trimtab.samplers.partial_fixed import PartialFixedSampler
 from trimtab.samplers.qmc import QMCSampler
 from trimtab.samplers.random import RandomSampler
-from trimtab.samplers.stored import sampler_from_json, sampler_to_json
 from trimtab.samplers.swarm import PSOSampler
 from trimtab.samplers.tpe import TPESampler
 
@@ -33,6 +32,4 @@ __all__ = [
     "RandomSampler",
     "Sampler",
     "TPESampler",
-    "sampler_from_json",
-    "sampler_to_json",
 ]

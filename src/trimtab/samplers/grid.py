@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from trimtab.history import History
+from trimtab.history.caches import cached
 from trimtab.logging import warn
 from trimtab.samplers.base import Context, Exhausted, Proposal
-from trimtab.samplers.caches import cached
 from trimtab.samplers.random import random_new_point, random_point
 from trimtab.samplers.short_paths import ShortPaths
 from trimtab.space import Cell, Distribution, Point, Space

@@ -6,10 +6,10 @@ from typing import Any, Generic, Protocol, TypeVar
 import numpy as np
 
 from trimtab.history import History
+from trimtab.history.caches import cached
 from trimtab.numerics.results import BAD, OUTSIDE, PRUNED, Results
 from trimtab.samplers import window
 from trimtab.samplers.base import Context, Proposal
-from trimtab.samplers.caches import cached
 from trimtab.space import Point, Space
 from trimtab.space.encoding import Encoding
 

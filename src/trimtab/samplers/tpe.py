@@ -8,10 +8,10 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from trimtab.history import History
+from trimtab.history.caches import cached
 from trimtab.numerics.parzen import Kernel, Mixture, spread
 from trimtab.samplers.arguments import check_count, check_number
 from trimtab.samplers.base import ConstraintsFunc, Context, Proposal
-from trimtab.samplers.caches import cached
 from trimtab.samplers.encoded import EncodedTrials
 from trimtab.samplers.random import random_point
 from trimtab.samplers.standings import ELITE, Branch, Standings

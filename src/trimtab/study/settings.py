@@ -6,9 +6,10 @@ from typing import Any
 from trimtab.history import Ending, Event, History, StudyDirection
 from trimtab.history.events import Configured
 from trimtab.logging import warn
-from trimtab.samplers import AutoSampler, Sampler, sampler_to_json
+from trimtab.samplers import AutoSampler, Sampler
 from trimtab.seeds import checked_seed, fresh_seed
 from trimtab.space import Space
+from trimtab.stored import SAMPLERS
 from trimtab.study.constraints import constraints_func_of
 from trimtab.study.journal import Journal
 
@@ -23,7 +24,7 @@ def defaults() -> dict[str, Any]:
         "has_constraints_func": False,
         "seed": fresh_seed(),
         "allow_repeats": False,
-        "sampler": sampler_to_json(AutoSampler()),
+        "sampler": SAMPLERS.to_json(AutoSampler()),
     }
 
 
@@ -61,7 +62,7 @@ def settings_from(
         "has_constraints_func": constraints_func_of(sampler) is not None or None,  # once set, it stays
         "seed": checked_seed(seed if samplers_seed is None else samplers_seed),
         "allow_repeats": None if allow_repeats is None else bool(allow_repeats),
-        "sampler": None if sampler is None else sampler_to_json(sampler),
+        "sampler": None if sampler is None else SAMPLERS.to_json(sampler),
         "space": None if space is None else space.to_json(),
     }
     return {key: value for key, value in named.items() if value is not None}

@@ -17,10 +17,11 @@ from trimtab.history import FrozenTrial, StudyDirection, TrialState
 from trimtab.history.events import ASK_RUN, is_asked
 from trimtab.logging import warn
 from trimtab.numerics.pareto import hypervolume
-from trimtab.samplers import AutoSampler, Sampler, sampler_from_json
+from trimtab.samplers import AutoSampler, Sampler
 from trimtab.space import Categorical, Space
 from trimtab.space.labels import ObjectLabel
 from trimtab.storage import Storage
+from trimtab.stored import SAMPLERS
 from trimtab.study import adding
 from trimtab.study.constraints import required_function
 from trimtab.study.dataframe import DEFAULT_ATTRS, trials_dataframe
@@ -42,7 +43,7 @@ class Study:
     def __init__(self, study_name: str, journal: Journal, sampler: Sampler | None = None) -> None:
         self.study_name = study_name
         self._journal = journal
-        sampler = sampler or sampler_from_json(journal.read().settings["sampler"])
+        sampler = sampler or SAMPLERS.from_json(journal.read().settings["sampler"])
         self._lacks_sampler = sampler is None
         self._desk = Desk(self, journal, sampler or AutoSampler())
         self._ask_run = f"{ASK_RUN}-{secrets.token_hex(4)}"

@@ -1,13 +1,13 @@
-"""Where samplers keep what they derive from a history, so that one sampler can serve several studies."""
+"""Where samplers and schedulers keep what they derive from a history, so that one can serve several studies."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from trimtab.history import History
+from trimtab.history.history import History
 
 _T = TypeVar("_T")
-_ENTRIES_KEPT = 8
+_ENTRIES_KEPT = 16
 _caches: WeakKeyDictionary[History, dict[tuple[Any, ...], tuple[Any, Any]]] = WeakKeyDictionary()
 
 
