@@ -1,0 +1,1 @@
+"""What a study's trials say about its space and its winner. Reads a history; changes nothing."""
