@@ -1,0 +1,58 @@
+"""The trials that a fork descends from, and the values that its training went through."""
+
+import bisect
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from trimtab.history.history import History, Origin
+from trimtab.history.records import user_values
+
+
+class Stage(NamedTuple):
+    first_step: int
+    params: dict[str, Any]
+
+
+class Schedule(list[Stage]):
+    """Parameter values that change during training: a list of ``(first_step, params)``, earliest first.
+
+    >>> schedule = Schedule([(0, {"rate": 0.1}), (10, {"rate": 0.01})])
+    >>> schedule.at(9), schedule.at(10)
+    ({'rate': 0.1}, {'rate': 0.01})
+    """
+
+    def __init__(self, stages: Iterable[tuple[int, Mapping[str, Any]]]) -> None:
+        super().__init__(Stage(first_step, dict(params)) for first_step, params in stages)
+
+    def at(self, step: int) -> dict[str, Any]:
+        """The values in use during that step."""
+        return self[max(bisect.bisect_right(self, step, key=lambda stage: stage.first_step) - 1, 0)].params
+
+
+def first_attempt(history: History, number: int) -> int:
+    """The trial itself or, for a retry, the one that first tried its point."""
+    while number in history.retry_of:
+        number = history.retry_of[number]
+    return number
+
+
+def origin_of(history: History, number: int) -> Origin | None:
+    """Where a fork, or a retry of one, began."""
+    return history.origins.get(first_attempt(history, number))
+
+
+def lineage(history: History, number: int) -> list[int]:
+    """The trials whose training this one took over, oldest first, and then itself."""
+    numbers = [number]
+    while (origin := origin_of(history, numbers[-1])) is not None:
+        numbers.append(origin.parent)
+    return numbers[::-1]
+
+
+def schedule(history: History, number: int, objects: Mapping[str, Any]) -> Schedule:
+    """One stage for each trial of the lineage. `objects` holds the choices that labels cannot rebuild."""
+    stages = []
+    for ancestor in lineage(history, number):
+        origin = origin_of(history, ancestor)
+        stages.append((0 if origin is None else origin.step + 1, user_values(history.point(ancestor), objects)))
+    return Schedule(stages)
