@@ -162,3 +162,18 @@ class Posterior:
         old_x, old_y, extra_noise = self._data
         noise = np.concatenate([extra_noise, np.zeros(len(y))])
         return Posterior(self._geometry, self._theta, np.vstack([old_x, x]), np.concatenate([old_y, y]), noise)
+
+    def mean(self, x: np.ndarray) -> np.ndarray:
+        """As `predict` gives it, at a fraction of the cost."""
+        local = _matern(x * self._scales, self._z, self._variance)[0] @ self._alpha
+        return local + self._basis_at(x) @ (self._alpha @ self._basis)
+
+    def covariance(self, x: np.ndarray) -> np.ndarray:
+        """Between every two rows."""
+        z, basis = x * self._scales, self._basis_at(x)
+        whitened = (_matern(z, self._z, self._variance)[0] + basis @ self._basis.T) @ self._root.T
+        return _matern(z, z, self._variance)[0] + basis @ basis.T - whitened @ whitened.T
+
+    def misses(self) -> np.ndarray:
+        """By how much each observation exceeds what all the others predict for it."""
+        return self._alpha / np.einsum("ij,ij->j", self._root, self._root)

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Callable
 
-from trimtab.history import FrozenTrial, History, TrialState
+from trimtab.analysis.ranges import SIDE_NAMES, Range, edge_of, is_at_limit
+from trimtab.history import Ending, FrozenTrial, History, TrialState
 from trimtab.logging import printable
 from trimtab.study.progress import format_params, format_value, format_values
 
 _FRONT_SHOWN = 7
+_MANY_FAILURES, _HIGH_FAILURE_RATE = 3, 0.2
 _STATE_WORDS = {"FAIL": "failed"}
 
 
@@ -23,23 +25,53 @@ class Summary(str):
 def summarise(name: str, history: History, record: Callable[[int], FrozenTrial], exhausted: bool) -> Summary:
     names = history.settings["metrics"] or [""] * len(history.directions)
     goal = ", ".join(f"{d.name.lower()} {name}".strip() for d, name in zip(history.directions, names, strict=True))
-    counts = Counter(state.name for state in sorted(history.states))
-    states = ", ".join(f"{count:,} {_STATE_WORDS.get(state, state.lower())}" for state, count in counts.items())
+    counts = _counts(history)
+    states = ", ".join(f"{count:,} {state}" for state, count in counts.items())
     lines = [f"Study {name!r} ({goal}): {states or 'no trials'}"]
     if not history.leaders:
         lines.append(why_no_best(history))
     else:
         lines += _front_lines(history, record) if history.best is None else _best_lines(history, record(history.best))
-    if infeasible := sum(history.violation(number) > 0 for number in history.constraints):
+    if infeasible := sum(history.violation(number) > 0 for number in history.constraints.keys() - history.confirms):
         lines.append(f"Trials that missed a constraint: {infeasible:,}")
     space = history.space
     if space and isinstance(space.size, int):
         tried = f"Tried {history.visited.count_in(space):,} of the space's {space.size:,} points"
         lines.append(tried + (": it is exhausted." if exhausted else "."))
-    if history.failures:
-        reason, count = Counter(reason for reason, _ in history.failures.values()).most_common(1)[0]
-        lines.append(f"Most common failure ({count:,} of {len(history.failures):,}): {reason}")
+    if reasons := Counter(reason for number, (reason, _) in history.failures.items() if number not in history.confirms):
+        reason, count = reasons.most_common(1)[0]
+        lines.append(f"Most common failure ({count:,} of {reasons.total():,}): {reason}")
+    lines += [f"Warning: {warning}" for warning in (_edge_warning(history), _failure_warning(history)) if warning]
     return Summary("\n".join(map(printable, lines)))
+
+
+def _counts(history: History) -> Counter[str]:
+    numbers = sorted((n for n in range(len(history)) if n not in history.confirms), key=history.states.__getitem__)
+    names = ("PAUSED" if number in history.paused else history.states[number].name for number in numbers)
+    return Counter(_STATE_WORDS.get(name, name.lower()) for name in names)
+
+
+def _edge_warning(history: History) -> str | None:
+    """Of two values either is an edge, and a limit that the user gave is no news."""
+    if history.best is None:
+        return None
+    best, edges = history.point(history.best), []
+    for name, distribution in history.space.active(best).items():
+        if isinstance(distribution, Range) and distribution.size > 2 and name in best:
+            side = distribution.holds(best[name]) and edge_of(distribution, best[name])
+            if side and not is_at_limit(distribution, side):
+                edges.append(f"{name} ({SIDE_NAMES[side]})")
+    if not edges:
+        return None
+    return f"the best trial is at the edge of its range in: {', '.join(edges)}. See advise() for what to widen."
+
+
+def _failure_warning(history: History) -> str | None:
+    """An interruption is no fault of the trial's."""
+    failed = sum(history.endings[number] is Ending.BAD for number in history.judged)
+    if failed < max(_MANY_FAILURES, _HIGH_FAILURE_RATE * len(history.judged)):
+        return None
+    return f"{failed:,} of {len(history.judged):,} trials failed, so part of the space has not really been searched."
 
 
 def why_no_best(history: History) -> str:

@@ -1,0 +1,95 @@
+"""Finished trials as arrays, and a bounded selection of them that adaptive sampling has not skewed."""
+
+import numbers
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from trimtab.history import Ending, History
+from trimtab.space import Space
+from trimtab.space.declare import nearest_hint
+from trimtab.space.encoding import Encoding
+
+_MOST_COMPARED = 4000
+
+
+class Observations(NamedTuple):
+    encoding: Encoding
+    numbers: np.ndarray
+    rows: np.ndarray
+    losses: np.ndarray
+    """Lower is better. NaN where a trial failed, was pruned or missed a constraint."""
+
+    def take(self, which: np.ndarray) -> "Observations":
+        return Observations(self.encoding, self.numbers[which], self.rows[which], self.losses[which])
+
+    @property
+    def ranking(self) -> np.ndarray:
+        """The indices of the trials with a loss, best first."""
+        return np.argsort(self.losses, kind="stable")[: np.isfinite(self.losses).sum()]
+
+    def near(self) -> "Observations":
+        """Without the trials so far outside the space that they say nothing about it."""
+        distances = np.abs(self.rows[:, ~self.encoding.is_choice] - 0.5)
+        return self.take(~(distances > 1.2).any(axis=1))
+
+    def thinned(self, size: int, share_of_good: float = 0.0) -> "Observations":
+        """Trials far from each other. That share of them is taken from among the best."""
+        if len(self.numbers) <= size:
+            return self
+        ranking, wanted = self.ranking, int(size * share_of_good)
+        chosen = [*ranking[: wanted // 3]]
+        chosen += self._far_apart(ranking[len(chosen) : max(len(ranking) // 8, wanted)], wanted - len(chosen))
+        chosen += self._far_apart(np.setdiff1d(np.arange(len(self.numbers)), chosen), size - len(chosen))
+        return self.take(np.array(chosen))
+
+    def _far_apart(self, among: np.ndarray, count: int) -> list[int]:
+        if len(among) > _MOST_COMPARED:  # early trials are the most varied, so they are taken more densely
+            spacing = np.linspace(0.0, 1.0, _MOST_COMPARED, endpoint=False) ** 2 * (len(among) - _MOST_COMPARED)
+            among = among[np.arange(_MOST_COMPARED) + spacing.astype(int)]
+        rows = np.nan_to_num(self.rows[among], nan=0.5).astype(np.float32)
+        squares, gaps = np.einsum("ij,ij->i", rows, rows), np.full(len(among), np.inf)
+        chosen = []
+        for _ in range(min(count, len(among))):
+            chosen.append(index := int(gaps.argmax()))
+            gaps = np.minimum(gaps, squares - 2 * rows @ rows[index] + squares[index])
+            gaps[index] = -np.inf
+        return among[chosen].tolist()
+
+
+def objective_index(history: History, objective: int | str) -> int:
+    names, count = history.settings.get("metrics") or [], len(history.directions)
+    if isinstance(objective, str):
+        if objective not in names:
+            raise ValueError(f"The study has no objective named {objective!r}.{nearest_hint(objective, names)}")
+        return names.index(objective)
+    if not isinstance(objective, numbers.Integral) or not 0 <= objective < count:
+        raise ValueError(f"objective must be a metric's name, or an index from 0 to {count - 1}, not {objective!r}")
+    return int(objective)
+
+
+def complete_numbers(history: History) -> list[int]:
+    return [number for number in history.judged if history.endings[number] is Ending.COMPLETE]
+
+
+def observed(history: History, space: Space, trials: Sequence[int], losses: np.ndarray) -> Observations:
+    encoding = Encoding(space)
+    return Observations(encoding, np.array(trials, dtype=int), encode(encoding, history, trials), losses)
+
+
+def outcomes(history: History, space: Space, objective: int) -> Observations:
+    """Every judged trial. An infinitely good result counts as the best finite one."""
+    trials = history.judged
+    losses = history.objectives(trials)[:, objective]
+    losses = np.maximum(losses, losses[np.isfinite(losses)].min(initial=np.inf))
+    usable = np.isfinite(losses) & (history.violations(trials) == 0)
+    return observed(history, space, trials, np.where(usable, losses, np.nan))
+
+
+def encode(encoding: Encoding, history: History, numbers: Sequence[int]) -> np.ndarray:
+    rows = np.empty((len(numbers), len(encoding.names)))
+    for column, (name, sole) in enumerate(zip(encoding.names, encoding.distributions, strict=True)):
+        own = [history.layouts[number].distributions.get(name) for number in numbers] if sole is None else ()
+        rows[:, column] = encoding.column(name, history.cells(name, numbers), own)
+    return np.minimum(np.maximum(rows, -1.0), 2.0)
