@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from trimtab import exceptions, logging
 
 if TYPE_CHECKING:
-    from trimtab import distributions, gradients, samplers, storage, study, trial
+    from trimtab import distributions, gradients, samplers, schedulers, storage, study, trial
     from trimtab.exceptions import TrialPruned
     from trimtab.space import Categorical, Dependent, Float, Int, Space
     from trimtab.study import (
@@ -46,6 +46,7 @@ __all__ = [
     "maximize",
     "minimize",
     "samplers",
+    "schedulers",
     "storage",
     "study",
     "trial",
@@ -56,19 +57,35 @@ _HOMES = {"TrialPruned": "exceptions"} | {
     for home, names in (("space", "Categorical Dependent Float Int Space"), ("trial", "Trial TrialState create_trial"))
     for name in names.split()
 }
-_MODULES = ("distributions", "gradients", "samplers", "storage", "study", "trial")
+_MODULES = (
+    "callbacks",
+    "compat",
+    "distributions",
+    "gradients",
+    "importance",
+    "integration",
+    "pruners",
+    "samplers",
+    "schedulers",
+    "sklearn",
+    "storage",
+    "storages",
+    "study",
+    "trial",
+    "visualization",
+)
 
 if not TYPE_CHECKING:  # a type checker would accept any misspelt name
 
     def __getattr__(name: str) -> Any:
         """Names are imported on first use, so that a worker process loads only what runs a trial."""
-        if name not in __all__:
-            raise AttributeError(f"module 'trimtab' has no attribute {name!r}")
         if name in _MODULES:
             return importlib.import_module(f"trimtab.{name}")
+        if name not in __all__:
+            raise AttributeError(f"module 'trimtab' has no attribute {name!r}")
         globals()[name] = getattr(importlib.import_module(f"trimtab.{_HOMES.get(name, 'study')}"), name)
         return globals()[name]
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    return sorted({*globals(), *__all__, *_MODULES})

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from trimtab.exceptions import StorageError, TrialPruned
 from trimtab.execution.probe import Probe, Unwind
 from trimtab.execution.results import Goal, Verdict
-from trimtab.execution.trial import Job, Link, Trial, Used
+from trimtab.execution.trial import Halt, Job, Link, Trial, Used
 from trimtab.history import Ending
 from trimtab.space import Space
 
@@ -31,6 +31,7 @@ class Outcome(NamedTuple):
     whole: bool
     error: BaseException | None = None
     """To be raised once the outcome is stored."""
+    pauses: bool = False
 
 
 def interruption(reason: str, error: BaseException | None = None) -> Outcome:
@@ -64,6 +65,8 @@ class Task:
                 return self._outcome_of(error, trial._used())
 
     def _outcome_of(self, error: BaseException, used: Used) -> Outcome:
+        if isinstance(error, Halt):
+            return Outcome(Verdict(Ending.PRUNED), used, False, pauses=error.pauses)
         if is_pruning(error) or isinstance(error, Unwind):
             return Outcome(Verdict(Ending.PRUNED), used, False)
         if isinstance(error, StorageError) or not isinstance(error, (Exception, *self.catch)):

@@ -1,6 +1,6 @@
 """A call of the objective that is no trial: it only shows whether the ranges have changed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from trimtab.execution.trial import Job, Link, Trial
@@ -41,3 +41,12 @@ class Probe(Trial):
 
     def report(self, value: float, step: int) -> None:
         """A probe is no trial, so it has no curve."""
+
+    def should_prune(self) -> bool:
+        return False
+
+    def steps(self, count: int) -> Iterator[int]:
+        return iter(range(count))
+
+    def save_checkpoint(self, state: Any) -> None:
+        """A probe is no trial, so it is never resumed."""

@@ -1,12 +1,15 @@
 """The trial that an objective is given."""
 
 import operator
-from collections.abc import Mapping, Sequence
+import pickle
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple, Protocol
 
+from trimtab.exceptions import TrialPruned
 from trimtab.execution.results import as_number, named_numbers
 from trimtab.history.records import given_cell
+from trimtab.schedulers.base import Review
 from trimtab.seeds import trial_seed
 from trimtab.space import Cell, Distribution, Layout, Point, Space
 from trimtab.space.declare import check_name, nearest_hint
@@ -34,6 +37,17 @@ class Job(NamedTuple):
     user_attrs: dict[str, Any]
     poses_as: int | None = None
     """For a probe, whose own number is no trial's: the one that the objective sees."""
+    resumes_after: int | None = None
+    """The step of the checkpoint that it goes on from."""
+    is_asked: bool = False
+
+
+class Halt(BaseException):
+    """Unwinds an objective between two steps, so that an early loss is never returned as a final one."""
+
+    def __init__(self, pauses: bool) -> None:
+        super().__init__(pauses)
+        self.pauses = pauses
 
 
 class Link(Protocol):
@@ -55,6 +69,14 @@ class Link(Protocol):
 
     def report(self, number: int, step: int, value: float) -> None: ...
 
+    def count_steps(self, number: int, count: int) -> None: ...
+
+    def review(self, number: int) -> Review: ...
+
+    def save_checkpoint(self, number: int, step: int, data: bytes) -> None: ...
+
+    def load_checkpoint(self, number: int) -> bytes: ...
+
     def constrain(self, number: int, values: dict[str, float]) -> None: ...
 
     def set_gradient(self, number: int, gradient: dict[str, float]) -> None: ...
@@ -68,10 +90,15 @@ class Trial(Suggests):
         "_asked",
         "_cells",
         "_constraints",
+        "_has_news",
+        "_has_steps",
+        "_is_stepping",
         "_job",
         "_link",
         "_params",
         "_plan",
+        "_saved_after",
+        "_step",
         "_user_attrs",
         "number",
     )
@@ -84,6 +111,9 @@ class Trial(Suggests):
         self._params: dict[str, Any] = {}
         self._constraints: dict[str, float] = {}
         self._user_attrs = dict(job.user_attrs)
+        self._saved_after = job.resumes_after
+        self._step = -1 if job.resumes_after is None else job.resumes_after
+        self._has_steps = self._is_stepping = self._has_news = False
 
     @property
     def study(self) -> Any:
@@ -132,9 +162,67 @@ class Trial(Suggests):
             number = as_number(value)
         except ValueError as error:
             raise TypeError(f"report() got {error}") from None
-        if operator.index(step) < 0:
+        if (step := operator.index(step)) < 0:
             raise ValueError(f"A step cannot be negative, but is {step}")
-        self._link.report(self.number, operator.index(step), number)
+        self._link.report(self.number, step, number)
+        self._has_news = True
+        if not self._is_stepping and step > self._step:
+            self._step = step
+
+    def should_prune(self) -> bool:
+        """Whether the study's pruner would stop this trial, given its reports. If so, raise `TrialPruned`."""
+        review = self._link.review(self.number)
+        return review is Review.STOP or (review is Review.PAUSE and not self._is_stepping)
+
+    def steps(self, count: int) -> Iterator[int]:
+        """The steps from 0 to `count` - 1 or, after a checkpoint, those that are left: always at least one.
+
+        Between two steps the study's scheduler may stop or pause the trial, which unwinds the objective.
+        For a trial from ``ask`` that raises `TrialPruned`.
+        """
+        if (count := operator.index(count)) < 1:
+            raise ValueError(f"A trial needs at least one step, not {count}")
+        if self._has_steps:
+            raise RuntimeError("steps() can be called only once in a trial, as a checkpoint holds one position")
+        self._has_steps = True
+        self._link.count_steps(self.number, count)
+        resumes_after = self._job.resumes_after
+        return self._steps(0 if resumes_after is None else min(resumes_after + 1, count - 1), count)
+
+    def _steps(self, first: int, count: int) -> Iterator[int]:
+        is_pausing, self._is_stepping = False, True
+        try:
+            for step in range(first, count):
+                self._step, self._has_news = step, False
+                yield step
+                if step == count - 1:
+                    return
+                review = self._link.review(self.number) if self._has_news else Review.CONTINUE
+                is_pausing |= review is Review.PAUSE
+                can_pause = self._saved_after is not None and not self._job.is_asked
+                if review is Review.STOP or (is_pausing and not can_pause):
+                    raise TrialPruned(f"Stopped after step {step}") if self._job.is_asked else Halt(pauses=False)
+                if is_pausing and self._saved_after == step:  # or else steps would be trained twice
+                    raise Halt(pauses=True)
+        finally:
+            self._is_stepping = False
+
+    def save_checkpoint(self, state: Any) -> None:
+        """Keep the state at the end of the current step, as a pickle in the study's storage."""
+        import cloudpickle
+
+        try:
+            data = cloudpickle.dumps(state)
+        except Exception as error:
+            raise TypeError(f"save_checkpoint() needs a value that can be pickled: {error}") from error
+        self._link.save_checkpoint(self.number, self._step, data)
+        self._saved_after = self._step
+
+    def load_checkpoint(self) -> Any:
+        """The state that this trial goes on from: None, unless it was resumed, retried or forked."""
+        if self._job.resumes_after is None:
+            return None
+        return pickle.loads(self._link.load_checkpoint(self.number))
 
     def set_constraint(self, key: str, value: float) -> None:
         """Record a constraint, which is met when `value` is at most 0. A trial that misses one is never the best."""
@@ -148,10 +236,6 @@ class Trial(Suggests):
         for name in slopes.keys() - self._asked.keys():
             raise ValueError(f"This trial has no parameter {name!r}.{nearest_hint(name, self._asked)}")
         self._link.set_gradient(self.number, slopes)
-
-    def should_prune(self) -> bool:
-        """Whether to stop early. A study does not stop trials by itself, so this is false."""
-        return False
 
     def _suggest(self, name: str, distribution: Distribution) -> Any:
         if name in self._asked:

@@ -82,6 +82,7 @@ class Started(NamedTuple):
     cells: Sequence[Cell]
     note: Any = None
     retry_of: int | None = None
+    schedule_note: Any = None
 
 
 class Replanned(NamedTuple):
@@ -91,6 +92,23 @@ class Replanned(NamedTuple):
     layout: str
     cells: Sequence[Cell]
     asked: int
+
+
+class Inherited(NamedTuple):
+    """A retry or a fork goes on from another trial's checkpoint, and takes over its reports up to there."""
+
+    number: int
+    source: int
+    step: int
+    key: str
+
+
+class Paused(NamedTuple):
+    """A trial waits at its checkpoint, having asked for these values."""
+
+    number: int
+    layout: str
+    cells: Sequence[Cell]
 
 
 class Resumed(NamedTuple):
@@ -115,6 +133,27 @@ class Reported(NamedTuple):
     value: float
 
 
+class Curve(NamedTuple):
+    """Several reports of one trial."""
+
+    number: int
+    steps: Sequence[int]
+    values: Sequence[float]
+
+
+class StepsCounted(NamedTuple):
+    number: int
+    total: int
+
+
+class Saved(NamedTuple):
+    """The blob `key` is whole, and holds the trial's state after `step`."""
+
+    number: int
+    step: int
+    key: str
+
+
 class Constrained(NamedTuple):
     """Values of a trial's constraints, by name. Each is met when it is at most 0."""
 
@@ -132,6 +171,13 @@ class AttrSet(NamedTuple):
     """None for the study itself."""
     key: str
     value: Any
+
+
+class Annotated(NamedTuple):
+    """System attributes that another library gave a trial or, if `number` is None, the study."""
+
+    number: int | None
+    attrs: dict[str, Any]
 
 
 class Finished(NamedTuple):
@@ -155,12 +201,18 @@ Event = (
     | Queued
     | Started
     | Replanned
+    | Inherited
+    | Paused
     | Resumed
     | Probed
     | Reported
+    | Curve
+    | StepsCounted
+    | Saved
     | Constrained
     | GradientSet
     | AttrSet
+    | Annotated
     | Finished
 )
 _KINDS = {kind.__name__: kind for kind in Event.__args__}

@@ -85,6 +85,7 @@ class History:
 
         # Columns that most trials leave empty, by trial number.
         self.trial_attrs: dict[int, dict[str, Any]] = {}
+        self.system_attrs: dict[int | None, dict[str, Any]] = {}
         self.reports: dict[int, dict[int, float]] = {}
         self.metrics: dict[int, dict[str, Any]] = {}
         self.constraints: dict[int, dict[str, float]] = {}
@@ -96,6 +97,10 @@ class History:
         """What each trial passed to `steps`."""
         self.checkpoints: dict[int, Checkpoint] = {}
         """Where each unfinished trial can go on from."""
+        self.last_saved: dict[int, Checkpoint] = {}
+        """Of unfinished trials and the best. That of a last step is only here, as no trial can go on from it."""
+        self.resumed_at: dict[int, int] = {}
+        """For a running trial, the step of the checkpoint that it last went on from."""
         self.origins: dict[int, Origin] = {}
         self.schedule_notes: dict[int, Any] = {}
         self.confirms: dict[int, int] = {}
@@ -114,6 +119,7 @@ class History:
         """The loss and number of the best complete and feasible trials, best first."""
         self._front: Front | None = None
         self._offered = 0
+        self._winners: set[Any] = set()
         self.note: Any = None
         """The latest note that the sampler left."""
         self.visited = Visited()
@@ -186,6 +192,10 @@ class History:
         earlier = self.retry_of.get(number)
         return [] if earlier is None else [earlier, *self.attempts(earlier)]
 
+    def checkpoint_keys(self) -> set[str]:
+        """The blobs that something may still need."""
+        return {checkpoint.key for held in (self.checkpoints, self.last_saved) for checkpoint in held.values()}
+
     def fold(self, event: Event) -> None:
         _FOLDS[type(event)](self, event)
 
@@ -253,11 +263,31 @@ class History:
         self.progress[number] = Progress(0, len(self.judged))
         if event.note is not None:
             self.note = event.note
+        if event.schedule_note is not None:
+            self.schedule_notes[number] = event.schedule_note
         if event.retry_of is not None:
             self.retry_of[number] = event.retry_of
             self.to_retry.pop(event.retry_of, None)
-            if event.retry_of in self.queued:
-                self.queued[number] = self.queued[event.retry_of]
+            self._drop_checkpoints(event.retry_of)
+            for inherited in (self.queued, self.schedule_notes):
+                if event.retry_of in inherited:
+                    inherited[number] = inherited[event.retry_of]
+
+    def _inherited(self, event: events.Inherited) -> None:
+        number, source, step, key = event
+        self.checkpoints[number] = Checkpoint(step, key)
+        self.resumed_at[number] = step
+        self.reports[number] = {at: value for at, value in self.reports.get(source, {}).items() if at <= step}
+        if source in self.step_counts:
+            self.step_counts[number] = self.step_counts[source]
+        origin = self.origins.get(source) if number in self.retry_of else Origin(source, step)
+        if origin is not None:
+            self.origins[number] = origin
+
+    def _drop_checkpoints(self, number: int) -> None:
+        self.checkpoints.pop(number, None)
+        self.last_saved.pop(number, None)
+        self.resumed_at.pop(number, None)
 
     def _replanned(self, event: events.Replanned) -> None:
         self._set_cells(event.number, event.layout, event.cells)
@@ -266,9 +296,17 @@ class History:
         judged_before = self.progress[event.number].judged_before
         if not event.asked:  # it starts again, and what it recorded belongs to other values
             judged_before = len(self.judged)
-            for column in (self.trial_attrs, self.reports, self.constraints, self.gradients):
+            for column in (self.trial_attrs, self.reports, self.constraints, self.gradients, self.origins):
                 column.pop(event.number, None)
+            self._drop_checkpoints(event.number)
         self.progress[event.number] = Progress(event.asked, judged_before)
+
+    def _paused(self, event: events.Paused) -> None:
+        number = event.number
+        self._set_cells(number, event.layout, event.cells)
+        self.paths.append(Path(self.layouts[number], event.cells, False, self.running.pop(number)))
+        del self.progress[number]
+        self.states[number], self.paused[number] = TrialState.WAITING, None
 
     def _resumed(self, event: events.Resumed) -> None:
         number = event.number
@@ -277,13 +315,28 @@ class History:
         self.progress[number] = Progress(0, len(self.judged))
         self.failures.pop(number, None)
         self.to_retry.pop(number, None)
-        self.visited.plan(number, self.layouts[number], tuple(self.point(number).values()))
+        if number in self.paused:
+            del self.paused[number]
+            self.resumed_at[number] = self.checkpoints[number].step
+        else:
+            self.visited.plan(number, self.layouts[number], tuple(self.point(number).values()))
 
     def _probed(self, event: events.Probed) -> None:
         self.paths.append(Path(self.known_layouts[event.layout], event.cells, event.whole, event.run))
 
     def _reported(self, event: events.Reported) -> None:
         self.reports.setdefault(event.number, {})[event.step] = event.value
+
+    def _curve(self, event: events.Curve) -> None:
+        self.reports.setdefault(event.number, {}).update(zip(event.steps, event.values, strict=True))
+
+    def _steps_counted(self, event: events.StepsCounted) -> None:
+        self.step_counts[event.number] = event.total
+
+    def _saved(self, event: events.Saved) -> None:
+        self.last_saved[event.number] = Checkpoint(event.step, event.key)
+        if event.step + 1 < self.step_counts.get(event.number, math.inf):
+            self.checkpoints[event.number] = self.last_saved[event.number]
 
     def _constrained(self, event: events.Constrained) -> None:
         self.constraints.setdefault(event.number, {}).update(event.values)
@@ -295,12 +348,19 @@ class History:
         attrs = self.user_attrs if event.number is None else self.trial_attrs.setdefault(event.number, {})
         attrs[event.key] = event.value
 
+    def _annotated(self, event: events.Annotated) -> None:
+        self.system_attrs.setdefault(event.number, {}).update(event.attrs)
+
     def _finished(self, event: events.Finished) -> None:
         number, (ending, state) = event.number, _ENDINGS[event.ending]
         if event.layout is not None and event.cells is not None:
             self._set_cells(number, event.layout, event.cells)
-        run, layout = self.running.pop(number), self.layouts[number]
-        del self.progress[number]
+        run, layout = "", self.layouts[number]
+        if number in self.paused:
+            del self.paused[number]
+        else:
+            run = self.running.pop(number)
+            del self.progress[number]
         cells = self.visited.settle(number, cut_short=event.whole is False, ending=ending)
         if event.whole is not None:
             self.paths.append(Path(layout, cells, event.whole, run))
@@ -318,9 +378,19 @@ class History:
         if ending in _JUDGED:
             self.judged.append(number)
         elif ending is not Ending.WITHDRAWN:
-            has_a_point = cells or number in self.queued
+            has_a_point = cells or number in self.queued or number in self.checkpoints
             if has_a_point and len(self.attempts(number)) < MAX_RETRIES:
                 self.to_retry[number] = None
+        if (self.last_saved or self.checkpoints) and number not in self.to_retry:
+            self._keep_only_best_checkpoints(number)
+
+    def _keep_only_best_checkpoints(self, ended: int) -> None:
+        self.checkpoints.pop(ended, None)
+        self.resumed_at.pop(ended, None)
+        winners = {self.best} if len(self.directions) == 1 else set(self.front)
+        for number in {ended, *self._winners} - winners:
+            self.last_saved.pop(number, None)
+        self._winners = winners & self.last_saved.keys()
 
     def _rank(self, number: int, loss: float) -> None:
         self.losses[number] = loss
@@ -337,11 +407,17 @@ _FOLDS: Mapping[type, Callable[[History, Any], None]] = {
     events.Queued: History._queued,
     events.Started: History._started,
     events.Replanned: History._replanned,
+    events.Inherited: History._inherited,
+    events.Paused: History._paused,
     events.Resumed: History._resumed,
     events.Probed: History._probed,
     events.Reported: History._reported,
+    events.Curve: History._curve,
+    events.StepsCounted: History._steps_counted,
+    events.Saved: History._saved,
     events.Constrained: History._constrained,
     events.GradientSet: History._gradient_set,
     events.AttrSet: History._attr_set,
+    events.Annotated: History._annotated,
     events.Finished: History._finished,
 }

@@ -1,7 +1,7 @@
 """Trials as users see them once they are recorded."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -47,6 +47,16 @@ class Replays(Suggests):
         """Always false outside a study."""
         return False
 
+    def steps(self, count: int) -> Iterator[int]:
+        """Every step, as nothing stops a trial outside a study."""
+        return iter(range(count))
+
+    def save_checkpoint(self, state: Any) -> None:
+        """Has no effect outside a study."""
+
+    def load_checkpoint(self) -> Any:
+        """Always None outside a study."""
+
 
 def given_cell(name: str, value: Any, distribution: Distribution) -> Cell:
     """The cell for a value that the user chose. One that is out of range is used anyway, with a warning."""
@@ -75,7 +85,7 @@ class FrozenTrial(Replays):
     datetime_complete: datetime | None = None
     user_attrs: dict[str, Any] = field(default_factory=dict)
     system_attrs: dict[str, Any] = field(default_factory=dict)
-    """``fail_reason``, ``traceback``, ``inconclusive``, ``fixed_params`` and ``retry_of``, where they apply."""
+    """``fail_reason``, ``traceback``, ``inconclusive``, ``fixed_params``, ``retry_of`` and ``forked_from``."""
     intermediate_values: dict[int, float] = field(default_factory=dict)
     metrics: dict[str, Any] = field(default_factory=dict)
     """What the objective returned, if that was a dict."""
@@ -177,7 +187,7 @@ def user_values(cells: Mapping[str, Cell], objects: Mapping[str, Any]) -> dict[s
 
 
 def record_of(history: History, number: int, objects: Mapping[str, Any], deepcopy: bool = True) -> FrozenTrial:
-    system_attrs: dict[str, Any] = {}
+    system_attrs: dict[str, Any] = dict(history.system_attrs.get(number, ()))
     if number in history.failures:
         system_attrs["fail_reason"], traceback = history.failures[number]
         if traceback:
@@ -188,6 +198,8 @@ def record_of(history: History, number: int, objects: Mapping[str, Any], deepcop
         system_attrs["fixed_params"] = user_values(history.queued[number], objects)
     if number in history.retry_of:
         system_attrs["retry_of"] = history.retry_of[number]
+    if number in history.origins:
+        system_attrs["forked_from"] = history.origins[number]._asdict()
 
     def copied(column: Mapping[int, dict[str, Any]]) -> dict[str, Any]:
         return {} if number not in column else copy.deepcopy(column[number]) if deepcopy else dict(column[number])

@@ -1,6 +1,6 @@
 """What a study needs from the place that keeps its events."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, Protocol, runtime_checkable
 
 from trimtab.exceptions import DuplicatedStudyError, StorageError, StudyNotFoundError
@@ -31,7 +31,19 @@ class Storage(Protocol):
         """
 
     def delete(self, study: int) -> None:
-        """Remove a study and its events."""
+        """Remove a study, with its events and blobs."""
+
+    def put_blob(self, study: int, key: str, data: bytes) -> None:
+        """Keep data under a new key. It is whole and durable when this returns; until then nothing may refer to it."""
+
+    def get_blob(self, study: int, key: str) -> bytes | None:
+        """None if there is none."""
+
+    def delete_blobs(self, study: int, keys: Collection[str]) -> None:
+        """Keys that are not there are passed over."""
+
+    def blob_keys(self, study: int) -> set[str]:
+        """Also those of blobs that were never finished."""
 
     def storable(self, value: Any) -> Any:
         """A copy of a user's value, as it will read back. Raises TypeError if it cannot be kept."""

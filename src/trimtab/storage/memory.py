@@ -2,7 +2,7 @@
 
 import copy
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from trimtab.history import Event
@@ -16,14 +16,15 @@ class InMemoryStorage:
     def __init__(self) -> None:
         self._ids: dict[str, int] = {}
         self._logs: list[list[Event] | None] = []
+        self._blobs: dict[int, dict[str, bytes]] = {}
         self._runs: dict[str, int] = {}
         self._lock = threading.RLock()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_ids": self._ids, "_logs": self._logs}
+        return {"_ids": self._ids, "_logs": self._logs, "_blobs": self._blobs}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _runs={}, _lock=threading.RLock())
+        vars(self).update({"_blobs": {}} | state, _runs={}, _lock=threading.RLock())
 
     def __str__(self) -> str:
         return "memory"
@@ -59,6 +60,22 @@ class InMemoryStorage:
         with self._lock:
             self._ids = {name: other for name, other in self._ids.items() if other != study}
             self._logs[study] = None
+            self._blobs.pop(study, None)
+
+    def put_blob(self, study: int, key: str, data: bytes) -> None:
+        with self._lock:
+            self._log(study)
+            self._blobs.setdefault(study, {})[key] = data
+
+    def get_blob(self, study: int, key: str) -> bytes | None:
+        return self._blobs.get(study, {}).get(key)
+
+    def delete_blobs(self, study: int, keys: Collection[str]) -> None:
+        for key in keys:
+            self._blobs.get(study, {}).pop(key, None)
+
+    def blob_keys(self, study: int) -> set[str]:
+        return set(self._blobs.get(study, ()))
 
     def storable(self, value: Any) -> Any:
         return copy.deepcopy(value)

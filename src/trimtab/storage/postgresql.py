@@ -131,12 +131,13 @@ class PostgreSQLStorage(TableStorage):
     def _has_tables(self) -> bool:
         return self._transact(self._is_set_up)
 
-    def _is_set_up(self, db: Database) -> bool:
+    def _has_table(self, db: Database, name: str) -> bool:
         # The catalogue is queried, because a look-up by name may be answered from before another's commit.
-        query = (
-            "SELECT 1 FROM pg_tables WHERE tablename = 'trimtab_format' AND schemaname = ANY(current_schemas(false))"
-        )
-        if not db.execute(query).fetchone():
+        query = "SELECT 1 FROM pg_tables WHERE tablename = ? AND schemaname = ANY(current_schemas(false))"
+        return bool(db.execute(query, (name,)).fetchone())
+
+    def _is_set_up(self, db: Database) -> bool:
+        if not self._has_table(db, "trimtab_format"):
             return False
         self._check_version(db.execute("SELECT max(version) FROM trimtab_format").fetchone()[0])
         return True

@@ -33,6 +33,7 @@ _SETTINGS = (
     "PRAGMA journal_size_limit = 1000000",
     "PRAGMA synchronous = FULL",
     "PRAGMA fullfsync = ON",
+    "PRAGMA secure_delete = FAST",  # some builds would write each old checkpoint twice more
 )
 
 # Closing a connection in a forked child could undo its parent's transaction, so it is kept here.
@@ -99,6 +100,9 @@ class SQLiteStorage(TableStorage):
 
     def _has_tables(self) -> bool:
         return self.path.exists() and self._transact(self._is_set_up)
+
+    def _has_table(self, db: Database, name: str) -> bool:
+        return bool(db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)).fetchone())
 
     def _transact(self, work: Callable[[Database], Result], write: bool = False, create: bool = False) -> Result:
         if self._pid != os.getpid():

@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
@@ -14,6 +14,12 @@ from trimtab.storage.leases import RENEW_SECONDS, Holder, Lease, this_process
 
 FORMAT_VERSION = 1
 _PAGE = 5000
+_PART_BYTES = 16_000_000
+# Made when first needed. SQLite takes these type names too.
+_BLOBS = (
+    "CREATE TABLE trimtab_blobs (study bigint NOT NULL, name text NOT NULL, start bigint NOT NULL,"
+    " size bigint NOT NULL, data bytea NOT NULL, PRIMARY KEY (study, name, start))"
+)
 
 Result = TypeVar("Result")
 
@@ -42,6 +48,9 @@ class TableStorage(ABC):
     @abstractmethod
     def _has_tables(self) -> bool:
         """Raises StorageError if they are another program's, or of a newer format."""
+
+    @abstractmethod
+    def _has_table(self, db: Database, name: str) -> bool: ...
 
     def create(self, name: str, events: Iterable[Event]) -> int:
         texts, made = list(map(encode, events)), None
@@ -103,8 +112,49 @@ class TableStorage(ABC):
             db.execute("DELETE FROM trimtab_studies WHERE id = ?", (study,))
             db.execute("DELETE FROM trimtab_events WHERE study = ?", (study,))
             db.execute("DELETE FROM trimtab_leases WHERE study = ?", (study,))
+            if self._has_table(db, "trimtab_blobs"):
+                db.execute("DELETE FROM trimtab_blobs WHERE study = ?", (study,))
 
         self._transact(work, write=True)
+
+    def put_blob(self, study: int, key: str, data: bytes) -> None:
+        def part(start: int, db: Database) -> None:
+            self._require(db, study)
+            if not self._has_table(db, "trimtab_blobs"):
+                db.execute(_BLOBS)
+            row = study, key, start, len(data), data[start : start + _PART_BYTES]
+            db.execute("INSERT INTO trimtab_blobs VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", row)
+
+        is_first = not self._transact(lambda db: self._has_table(db, "trimtab_blobs"))
+        for start in range(0, len(data) or 1, _PART_BYTES):  # a transaction each, so that others never wait long
+            self._transact(partial(part, start), write=True, create=is_first)
+
+    def get_blob(self, study: int, key: str) -> bytes | None:
+        query = "SELECT size, data FROM trimtab_blobs WHERE study = ? AND name = ? AND start = ?"
+        parts: list[bytes] = []
+        start = 0
+        while rows := self._blob_rows(query, (study, key, start)):
+            size, part = rows[0]
+            parts.append(part)
+            start += len(part)
+            if start >= size:
+                return b"".join(parts)
+        return None
+
+    def delete_blobs(self, study: int, keys: Collection[str]) -> None:
+        def work(db: Database) -> None:
+            if self._has_table(db, "trimtab_blobs"):
+                db.executemany("DELETE FROM trimtab_blobs WHERE study = ? AND name = ?", [(study, key) for key in keys])
+
+        self._transact(work, write=True)
+
+    def blob_keys(self, study: int) -> set[str]:
+        return {key for (key,) in self._blob_rows("SELECT name FROM trimtab_blobs WHERE study = ?", (study,))}
+
+    def _blob_rows(self, query: str, parameters: Sequence[Any]) -> list[Any]:
+        return self._transact(
+            lambda db: db.execute(query, parameters).fetchall() if self._has_table(db, "trimtab_blobs") else []
+        )
 
     def storable(self, value: Any) -> Any:
         return json.loads(to_json(value))

@@ -4,8 +4,8 @@ import math
 import time
 
 from trimtab.history import Ending, History
+from trimtab.study.moves import has_room
 from trimtab.study.options import Options
-from trimtab.study.overlaps import other_trials
 
 FAILURES_AT_THE_START = 20
 
@@ -23,11 +23,14 @@ class Budget:
         self._has_succeeded = False
 
     def trials_left(self, history: History) -> float:
-        return max(min(self._n_trials - self._counted, self._total - len(history.judged)), 0)
+        return max(min(self._n_trials - self._counted, self._total - len(history.judged) - len(history.paused)), 0)
 
-    def count(self, history: History, number: int) -> None:
+    def count_start(self) -> None:
+        self._counted += 1
+
+    def count_end(self, history: History, number: int) -> None:
         ending = history.endings[number]
-        self._counted += ending not in (Ending.INTERRUPTED, Ending.WITHDRAWN)
+        self._counted -= ending in (Ending.INTERRUPTED, Ending.WITHDRAWN)
         if not self._has_succeeded and ending is not Ending.WITHDRAWN:
             self.failures.append(number)
 
@@ -35,18 +38,20 @@ class Budget:
         """Whether the first trials have all failed. After a fix, a resumed study gets as many again."""
         if self._has_succeeded or len(self.failures) < FAILURES_AT_THE_START:
             return False
-        self._has_succeeded = any(history.endings[number] is not Ending.BAD for number in history.judged)
+        self._has_succeeded = bool(history.paused) or any(
+            history.endings[number] is not Ending.BAD for number in history.judged
+        )
         return not self._has_succeeded
 
-    def is_spent(self, history: History, under_way: int) -> bool:
-        """That can change again if a trial under way is interrupted, or is the first to succeed."""
-        return (
-            self._counted + under_way >= self._n_trials
-            or len(history.judged) >= self._total
-            or time.monotonic() >= self._deadline
-            or self.is_hopeless(history)
-        )
+    def has_room(self, history: History) -> bool:
+        """For a new trial. That can change again if a trial under way is interrupted."""
+        return self._counted < self._n_trials and len(history.judged) + len(history.paused) < self._total
+
+    def is_spent(self, history: History) -> bool:
+        """Paused trials go on when there is no room for new ones, but not when the time is up."""
+        has_work = history.paused or self.has_room(history)
+        return not has_work or time.monotonic() >= self._deadline or self.is_hopeless(history)
 
     def is_taken(self, history: History) -> bool:
         """Whether the trials that are running, here or in other programs, will make up the total."""
-        return self._total < math.inf and len(history.judged) + len(other_trials(history, None)) >= self._total
+        return self._total < math.inf and not history.paused and not has_room(history, int(self._total))

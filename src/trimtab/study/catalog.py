@@ -5,9 +5,10 @@ import uuid
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from trimtab.exceptions import DuplicatedStudyError, StudyNotFoundError
+from trimtab.exceptions import DuplicatedStudyError, StorageError, StudyNotFoundError
 from trimtab.history.events import Configured
 from trimtab.samplers import Sampler
+from trimtab.schedulers import Scheduler
 from trimtab.space import Space
 from trimtab.space.declare import nearest_hint
 from trimtab.storage import Storage, StorageLike, open_storage
@@ -22,6 +23,7 @@ def create_study(
     *,
     storage: StorageLike = None,
     sampler: Sampler | None = None,
+    pruner: Scheduler | None = None,
     study_name: str | None = None,
     direction: Direction | None = None,
     load_if_exists: bool = False,
@@ -30,12 +32,14 @@ def create_study(
     space: Mapping[str, Any] | None = None,
     metric: str | Sequence[str] | None = None,
     allow_repeats: bool | None = None,
+    scheduler: Scheduler | None = None,
 ) -> Study:
     """Create a study or, with `load_if_exists`, go on with a stored one. What is left out stays as stored.
 
     Args:
         storage: None for memory, a file as a path or ``sqlite:///path``, or a ``postgresql://`` URL.
         sampler: `AutoSampler` by default.
+        pruner: Stops or pauses trials that report as they go. `AutoPruner` by default.
         study_name: By default a new name or, with `load_if_exists`, that of the storage's only study.
         direction: ``"minimize"`` (the default) or ``"maximize"``. It cannot change later.
         load_if_exists: Whether an existing study of that name is resumed, and not an error.
@@ -44,6 +48,7 @@ def create_study(
         space: A declared space. Without one, it is learned from ``suggest_*`` calls.
         metric: The entry to optimise, where the objective returns a dict; or one for each direction.
         allow_repeats: Whether a point may be tried twice, as suits a very noisy objective on few points.
+        scheduler: Takes the pruner's place, as `PBT` does.
     """
     _check_name(study_name)
     declared = None if space is None else Space(space)
@@ -54,6 +59,8 @@ def create_study(
         seed=seed,
         allow_repeats=allow_repeats,
         sampler=sampler,
+        pruner=pruner,
+        scheduler=scheduler,
         space=declared,
     )
     opened = open_storage(storage)
@@ -70,16 +77,23 @@ def create_study(
             study_id = _find(opened, name)[1]
     journal = Journal(opened, study_id, declared)
     reconfigure(journal, name, named, sampler)
-    return Study(name, journal, sampler)
+    return Study(name, journal, sampler, pruner or scheduler)
 
 
-def load_study(*, study_name: str | None = None, storage: StorageLike, sampler: Sampler | None = None) -> Study:
+def load_study(
+    *,
+    study_name: str | None = None,
+    storage: StorageLike,
+    sampler: Sampler | None = None,
+    pruner: Scheduler | None = None,
+    scheduler: Scheduler | None = None,
+) -> Study:
     """Open a stored study. The name may be left out if the storage holds only one."""
     opened = open_storage(storage)
     name, study_id = _find(opened, study_name)
     journal = Journal(opened, study_id)
-    reconfigure(journal, name, settings_from(sampler=sampler), sampler)
-    return Study(name, journal, sampler)
+    reconfigure(journal, name, settings_from(sampler=sampler, pruner=pruner, scheduler=scheduler), sampler)
+    return Study(name, journal, sampler, pruner or scheduler)
 
 
 def delete_study(*, study_name: str, storage: StorageLike) -> None:
@@ -93,12 +107,25 @@ def delete_study(*, study_name: str, storage: StorageLike) -> None:
 def copy_study(
     *, from_study_name: str, from_storage: StorageLike, to_storage: StorageLike, to_study_name: str | None = None
 ) -> None:
-    """Copy a study, with its settings and all its trials."""
+    """Copy a study, with its settings, trials and checkpoints."""
     _check_name(to_study_name)
     source = open_storage(from_storage)
     name, study_id = _find(source, from_study_name)
     events = list(itertools.chain.from_iterable(source.read(study_id, 0)))
-    open_storage(to_storage).create(to_study_name or name, events)
+    target = open_storage(to_storage)
+    copy_id = target.create(to_study_name or name, events)
+    try:
+        _copy_checkpoints(Journal(source, study_id), Journal(target, copy_id))
+    except BaseException:
+        target.delete(copy_id)
+        raise
+
+
+def _copy_checkpoints(source: Journal, copy: Journal) -> None:
+    for key in copy.read().checkpoint_keys() if source.storage.blob_keys(source.study_id) else ():
+        if (data := source.storage.get_blob(source.study_id, key)) is None:
+            raise StorageError("The study replaced a checkpoint while it was being copied. Copy it when it is at rest")
+        copy.storage.put_blob(copy.study_id, key, data)
 
 
 def get_all_study_names(storage: StorageLike) -> list[str]:

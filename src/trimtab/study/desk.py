@@ -15,20 +15,26 @@ from trimtab.history.events import (
     Constrained,
     Finished,
     GradientSet,
+    Inherited,
+    Paused,
     Replanned,
     Reported,
     Resumed,
+    Saved,
     Started,
+    StepsCounted,
     is_asked,
 )
 from trimtab.history.records import record_of
 from trimtab.logging import warn
 from trimtab.samplers import Sampler
 from trimtab.samplers.random import uninformed
+from trimtab.schedulers import Fork, Move, Resume, Review, Scheduler, Start, Stop, Wait
 from trimtab.space import Distribution, Point
 from trimtab.space.declare import nearest_hint
 from trimtab.space.layout import layout_of
-from trimtab.study import constraints, overlaps
+from trimtab.study import constraints, moves, overlaps
+from trimtab.study.checkpoints import Checkpoints
 from trimtab.study.journal import Journal, definitions
 from trimtab.study.lagging import LaggedHistory
 from trimtab.study.liveness import fail_dead_trials
@@ -45,11 +51,24 @@ class Shift(NamedTuple):
     view: LaggedHistory | None
 
 
+class Turn(NamedTuple):
+    """What came of one move."""
+
+    job: Job | None = None
+    is_new: bool = False
+    """Whether the job is a new trial, and not a paused one."""
+    stopped: int | None = None
+    """A paused trial that has ended."""
+    repeats: bool = False
+    lacks_point: bool = False
+
+
 class Desk:
     """Also the `Link` of trials: directly in this thread, and through the loop from workers."""
 
-    def __init__(self, study: Any, journal: Journal, sampler: Sampler) -> None:
-        self.study, self.journal, self.sampler = study, journal, sampler
+    def __init__(self, study: Any, journal: Journal, sampler: Sampler, scheduler: Scheduler) -> None:
+        self.study, self.journal, self.sampler, self.scheduler = study, journal, sampler, scheduler
+        self.checkpoints = Checkpoints(journal)
         self.objects: dict[str, Any] = {}
         """Choices that cannot be rebuilt from their labels, as far as this program has seen them."""
         self.shifts: dict[str, Shift] = {}
@@ -61,39 +80,84 @@ class Desk:
     def record(self, number: int, deepcopy: bool = True) -> FrozenTrial:
         return record_of(self.journal.history, number, self.objects, deepcopy)
 
-    def begin(self, run: str, total: int | None = None) -> Job | None:
-        """Starts a queued trial, a retry or a new point, in that order.
+    def begin(self, run: str, total: int | None = None, may_add: bool = True) -> Turn:
+        """Makes one move: a retry, or the scheduler's. A new trial is a queued one, or a point from the sampler.
 
-        None if no point is free for now, or if `total` trials are finished or under way.
+        None is added without `may_add`, or if `total` trials are finished, paused or under way.
         """
-        job, repeats = None, False
-        view = self._view(run)
+        turn, view = Turn(), self._view(run)
 
         def compose(stored: History) -> list[Event]:
-            nonlocal job, repeats
-            job, history = None, stored if view is None else view.catch_up()
-            if total is not None and len(history.judged) + len(overlaps.other_trials(history, None)) >= total:
-                return []
-            number = next(iter(history.waiting), len(history))
-            retry_of = None if history.waiting else next((n for n in history.to_retry if n in stored.to_retry), None)
-            planner = Planner(self.sampler, history, self.objects, number, retry_of)
-            if planner.is_free and view is None and not is_asked(run) and overlaps.is_crowded(history):
-                return []
-            plan, is_new, note = planner.choose(history.space, {})
-            repeats = not is_new and planner.is_free and self._knows_every_point(history)
-            if repeats and not is_asked(run):
-                return []
-            job = planner.job(time.time(), self._marked(plan, planner, run))
-            started = Started(number, job.start_time, run, plan.layout.key, tuple(plan.point.values()), note, retry_of)
-            inherited = [] if retry_of is None else [AttrSet(number, *item) for item in job.user_attrs.items()]
-            return [*definitions(stored, [plan.layout]), started, *inherited]
+            nonlocal turn
+            history = stored if view is None else view.catch_up()
+            has_room = may_add and moves.has_room(history, total)
+            retry_of = next((n for n in history.to_retry if n in stored.to_retry), None) if has_room else None
+            if retry_of is not None and (not history.waiting or retry_of in history.checkpoints):
+                turn, events = self._start(stored, history, run, Start(), retry_of)
+                return events
+            move = moves.next_move(self.scheduler, history, has_room)
+            if is_asked(run) and not isinstance(move, Start):
+                move = Start()
+            turn, events = self._make(stored, history, run, move)
+            if turn.lacks_point and isinstance(move := moves.last_resort(history), Resume):
+                turn, events = self._make(stored, history, run, move)
+            return events
 
         self.journal.write(compose)
-        if job is not None:
-            self._runs[job.number] = run
-            if repeats:
-                warn(f"Every point of the space has been tried, so trial {job.number} repeats one.")
-        return job
+        if turn.job is not None:
+            self._runs[turn.job.number] = run
+            if turn.repeats:
+                warn(f"Every point of the space has been tried, so trial {turn.job.number} repeats one.")
+        self.checkpoints.tidy()
+        return turn
+
+    def _make(self, stored: History, history: History, run: str, move: Move) -> tuple[Turn, list[Event]]:
+        if isinstance(move, Start):
+            return self._start(stored, history, run, move, None)
+        needed = (move.parent, move.replaces) if isinstance(move, Fork) else move
+        # A deterministic run's view is late, and another program may have been quicker.
+        if isinstance(move, Wait) or any(number not in stored.paused for number in needed if number is not None):
+            return Turn(), []
+        if isinstance(move, Fork):
+            return self._start(stored, history, run, move, None)
+        number = move.number
+        if isinstance(move, Stop):
+            return Turn(stopped=number), [moves.stopping(history, number)]
+        planner = Planner(self.sampler, history, self.objects, number, None)
+        plan = Plan(history.layouts[number], history.point(number))
+        return Turn(planner.job(history.start_times[number] or 0.0, plan, number)), [Resumed(number, run)]
+
+    def _start(
+        self, stored: History, history: History, run: str, move: Start | Fork, retry_of: int | None
+    ) -> tuple[Turn, list[Event]]:
+        takes_queued = isinstance(move, Start) and retry_of is None
+        number = next(iter(history.waiting), len(history)) if takes_queued else len(history)
+        planner = Planner(self.sampler, history, self.objects, number, retry_of)
+        is_free = takes_queued and planner.is_free
+        if is_free and history is stored and not is_asked(run) and overlaps.is_crowded(history):
+            return Turn(lacks_point=True), []
+        plan, is_new, note = planner.choose(history.space, move.point if isinstance(move, Fork) else {})
+        repeats = not is_new and is_free and self._knows_every_point(history)
+        if repeats and not is_asked(run):
+            return Turn(lacks_point=True), []
+        heir_of = stopped = None
+        if isinstance(move, Fork):
+            heir_of, stopped = move.parent, move.replaces
+        elif retry_of in history.checkpoints and history.point(retry_of).items() <= plan.point.items():
+            heir_of = retry_of
+        job = planner.job(time.time(), self._marked(plan, planner, run) if is_free else plan, heir_of)
+        cells, schedule_note = tuple(plan.point.values()), move.note
+        if schedule_note is not None:
+            schedule_note = self.journal.storage.storable(schedule_note)
+        events = definitions(stored, [plan.layout])
+        events.append(Started(number, job.start_time, run, plan.layout.key, cells, note, retry_of, schedule_note))
+        if retry_of is not None:
+            events += [AttrSet(number, *item) for item in job.user_attrs.items()]
+        if heir_of is not None:
+            events.append(Inherited(number, heir_of, *history.checkpoints[heir_of]))
+        if stopped is not None:
+            events.append(moves.stopping(history, stopped))
+        return Turn(job, True, stopped, repeats), events
 
     def _knows_every_point(self, history: History) -> bool:
         return history.space.is_certain or hasattr(self.sampler, "why_exhausted")
@@ -126,14 +190,20 @@ class Desk:
                 fail_dead_trials(self.journal)
 
     def _replan(self, number: int, asked: dict[str, Distribution], cells: Point, as_planned: bool) -> Plan:
-        plan, doomed = None, False
+        plan, doomed, afresh = None, False, None
 
         def compose(stored: History) -> list[Event]:
-            nonlocal plan, doomed
+            nonlocal plan, doomed, afresh
             plan, doomed = self._next_plan(stored, number, asked, cells, as_planned)
-            return _replanned(stored, number, plan, len(asked))
+            afresh = None
+            if number in stored.resumed_at and _changes_a_value(stored.point(number), plan, asked):
+                planner = Planner(self.sampler, stored, self.objects, number, stored.retry_of.get(number))
+                afresh = planner.job(stored.start_times[number] or 0.0, plan)
+            return _replanned(stored, number, plan, 0 if afresh else len(asked))
 
         self._write_for(number, compose)
+        if afresh is not None:  # its checkpoint was trained with a value that the objective no longer offers
+            raise Restart(afresh)
         if doomed:
             raise Restart(self._start_again(number))
         assert plan is not None
@@ -211,7 +281,39 @@ class Desk:
             raise TypeError(f"Attribute {key!r} cannot be kept in {self.journal.storage}: {error}") from None
 
     def report(self, number: int, step: int, value: float) -> None:
-        self._write_for(number, lambda _: [Reported(number, step, value)])
+        event, run = Reported(number, step, value), self.journal.history.running.get(number)
+        if run is None or is_asked(run):  # no loop will write it later
+            self._write_for(number, lambda _: [event])
+        else:
+            self.journal.report(event)
+        if self.shifts:
+            self._show(event)
+
+    def count_steps(self, number: int, count: int) -> None:
+        if self.journal.history.step_counts.get(number) != count:
+            self._write_for(number, lambda _: [StepsCounted(number, count)])
+        self._show(StepsCounted(number, count))
+
+    def review(self, number: int) -> Review:
+        with self.journal.lock:
+            view = self._view(self._runs.get(number, "")) if self.shifts else None
+            history = self.journal.history if view is None else view.as_seen_by(number)
+            if not history.reports.get(number) or number not in history.running:
+                return Review.CONTINUE
+            return self.scheduler.review(history, number)
+
+    def save_checkpoint(self, number: int, step: int, data: bytes) -> None:
+        event = Saved(number, step, self.checkpoints.put(number, data))
+        self._write_for(number, lambda _: [event])
+        self._show(event)
+        self.checkpoints.tidy()
+
+    def load_checkpoint(self, number: int) -> bytes:
+        return self.checkpoints.get(self.journal.history.checkpoints[number])
+
+    def _show(self, event: Reported | StepsCounted | Saved) -> None:
+        if (view := self._view(self._runs.get(event.number, ""))) is not None:
+            view.as_seen_by(event.number).fold(event)
 
     def constrain(self, number: int, values: dict[str, float]) -> None:
         self._write_for(number, lambda _: [Constrained(number, values)])
@@ -246,8 +348,8 @@ class Desk:
         return self._write_for(number, compose) if was_dead else history
 
     def finish(self, number: int, outcome: Outcome) -> History:
-        """Stores how a trial ended. It is on disk when this returns."""
-        verdict, used, whole, _ = outcome
+        """Stores how a trial ended, or that it is paused. It is on disk when this returns."""
+        verdict, used, whole = outcome[:3]
         if verdict.reason is not None:
             verdict = verdict._replace(reason=_masked(verdict.reason), traceback=_masked(verdict.traceback))
         for distribution in used.distributions.values() if used else ():
@@ -260,11 +362,14 @@ class Desk:
             first.append(Constrained(number, limits))
 
         def compose(history: History) -> list[Event]:
+            if outcome.pauses and used is not None and number in history.checkpoints:
+                layout = layout_of(used.distributions)
+                return [*definitions(history, [layout]), Paused(number, layout.key, used.cells)]
             ending, values = verdict.ending, verdict.values
             if ending is Ending.ERROR and Ending.ERROR in (history.endings[n] for n in history.attempts(number)):
                 ending = Ending.BAD
-            if ending is Ending.PRUNED and len(history.directions) == 1 and (reports := history.reports.get(number)):
-                values = (reports[max(reports)],)
+            if ending is Ending.PRUNED:
+                values = moves.last_report(history, number)
             known = None if used is None else whole
             finished = Finished(number, time.time(), ending.value, values, known, None, None, *verdict[2:])
             # Each value came from the plan, so the same names mean the same point.
@@ -275,6 +380,7 @@ class Desk:
 
         history = self._write_for(number, compose)
         self._runs.pop(number, None)
+        self.checkpoints.tidy()
         if used is not None and whole:
             _warn_of_unused(history, number, used)
         if error is not None:
@@ -292,6 +398,10 @@ def _warn_of_unused(history: History, number: int, used: Used) -> None:
 def _masked(text: str | None) -> str | None:
     """A traceback may quote a line of code that holds a database's URL."""
     return text and _PASSWORD.sub(r"\1\2***", text)
+
+
+def _changes_a_value(old: Point, plan: Plan, asked: dict[str, Distribution]) -> bool:
+    return any(name in old and old[name] != plan.point[name] for name in asked)
 
 
 def _replanned(history: History, number: int, plan: Plan, asked: int) -> list[Event]:

@@ -3,24 +3,28 @@
 import contextlib
 import gc
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 
 from trimtab.history import Event, History
-from trimtab.history.events import LayoutDefined
+from trimtab.history.events import Curve, LayoutDefined, Reported
 from trimtab.space import Layout, Space
 from trimtab.space.layout import EMPTY_LAYOUT
 from trimtab.storage import Storage
 from trimtab.storage.base import damaged
 
 _MANY_OBJECTS = 50_000
+_SECONDS_UNSENT = 1.0
 
 
 class Journal:
-    """An event reaches the history only after the storage has made it durable."""
+    """An event reaches the history only after the storage has made it durable. Reports alone go ahead."""
 
     def __init__(self, storage: Storage, study_id: int, declared: Space | None = None) -> None:
         self.storage, self.study_id, self.declared = storage, study_id, declared
         self.lock = threading.RLock()
+        self._unsent: dict[int, dict[int, float]] = {}
+        self._written_at = 0.0
         self._reset()
 
     def _reset(self) -> None:
@@ -42,11 +46,28 @@ class Journal:
 
         def catch_up_and_compose(news: list[Event]) -> list[Event]:
             self._fold(news)
-            return compose(self.history)
+            if not self._unsent:
+                return compose(self.history)
+            curves = [Curve(number, tuple(part), tuple(part.values())) for number, part in self._unsent.items()]
+            return [*curves, *compose(self.history)]
 
         with self.lock:
             self._fold(self.storage.append(self.study_id, self.position, catch_up_and_compose))
+            if self._unsent:
+                self._unsent, self._written_at = {}, time.monotonic()
             return self.history
+
+    def report(self, event: Reported) -> None:
+        """Reports that come fast ride with a later write: losing the last few to a kill loses no result."""
+        with self.lock:
+            self.history.fold(event)
+            self._unsent.setdefault(event.number, {})[event.step] = event.value
+            if time.monotonic() - self._written_at >= _SECONDS_UNSENT:
+                self.flush()
+
+    def flush(self) -> None:
+        if self._unsent:
+            self.write(lambda _: [])
 
     def _fold(self, events: list[Event]) -> None:
         try:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from trimtab.history import Event, History
-from trimtab.history.events import Finished, Probed, Queued, Started, is_asked
+from trimtab.history.events import Finished, Inherited, Probed, Queued, Resumed, Started, is_asked
 from trimtab.space import Point
 from trimtab.study.journal import Journal
 from trimtab.study.overlaps import was_passed
@@ -27,6 +27,11 @@ class LaggedHistory:
         self._held: dict[int, list[Event]] = {}
         self._revealed: int | None = None
         self._position = 0
+        self._folded: list[Event] = []
+        self._starts = 0
+        self._vantages: dict[int, tuple[int, int]] = {}
+        """For each held trial: which of the snapshots it has to itself, and how many events it may see."""
+        self._snapshots: dict[int, tuple[History, int]] = {}
         self._is_replaying = True
         self.catch_up()
         self._is_replaying = False
@@ -73,43 +78,75 @@ class LaggedHistory:
                 self._take(event)
         return self.history
 
+    def as_seen_by(self, number: int) -> History:
+        """What the scheduler judges a running trial by: this view as it was when the trial began."""
+        if number not in self._vantages:
+            self.catch_up()
+        slot, end = self._vantages[number]
+        snapshot, position = self._snapshots.get(slot) or (History(self._journal.declared), 0)
+        for event in self._folded[position:end]:
+            snapshot.fold(event)
+        self._snapshots[slot] = snapshot, end
+        return snapshot
+
+    def _fold(self, event: Event) -> None:
+        self.history.fold(event)
+        self._folded.append(event)
+
     def reveal(self, number: int) -> History:
         """Shows a trial's own doings so far."""
         events, self._held[number], self._revealed = self._held[number], [], number
         for event in events:
-            self.history.fold(event)
+            self._fold(event)
         return self.history
 
     def release(self) -> int:
         number = next(iter(self._held))
         self.reveal(number)
-        del self._held[number], self._rivals[number]
+        del self._held[number], self._rivals[number], self._vantages[number]
         if number == self.opening:
             self.opening = None
         return number
 
     def _take(self, event: Event) -> None:
-        if isinstance(event, Started) and (event.run == self._run or (self._is_replaying and not is_asked(event.run))):
+        if isinstance(event, Started | Resumed) and self._begins_a_turn(event):
             self._start(event)
+        elif isinstance(event, Inherited) and event.number in self._held:  # it belongs to the start
+            self._release_through(event.source)
+            self._fold(event)
+            self._vantages[event.number] = self._vantages[event.number][0], len(self._folded)
         elif isinstance(event, Queued) or (number := getattr(event, "number", None)) not in self._held:
-            self.history.fold(event)
+            self._fold(event)
         else:
             assert number is not None
             if isinstance(event, Finished) and number == self.opening:
                 self._show_space(event)
             self._held[number].append(event)
 
-    def _start(self, event: Started) -> None:
+    def _begins_a_turn(self, event: Started | Resumed) -> bool:
+        is_ours = event.run == self._run or (self._is_replaying and not is_asked(event.run))
+        return is_ours and (self._is_replaying or event.number not in self._held)
+
+    def _release_through(self, number: int) -> None:
+        """The run that wrote the log had seen that trial pause or end."""
+        while self._is_replaying and number in self._held:
+            self.release()
+
+    def _start(self, event: Started | Resumed) -> None:
+        self._release_through(event.number)
         while self._is_replaying and self.is_full:
             self.release()
-        if not event.cells and not self.history.paths and not self._held and not self.history.judged:
+        is_first = not self.history.paths and not self._held and not self.history.judged
+        if is_first and isinstance(event, Started) and not event.cells:
             self.opening = event.number
         self._rivals[event.number] = [self.history.point(number) for number in self._held]
-        self.history.fold(event)
+        self._fold(event)
         self._held[event.number], self._limit = [], self._window
+        self._vantages[event.number] = self._starts % self._window, len(self._folded)
+        self._starts += 1
 
     def _show_space(self, event: Finished) -> None:
         history, number = self.reveal(event.number), event.number
         cells = tuple(history.point(number).values())
-        history.fold(Probed(history.running[number], history.layouts[number].key, cells, bool(event.whole)))
+        self._fold(Probed(history.running[number], history.layouts[number].key, cells, bool(event.whole)))
         self.opening = None

@@ -16,7 +16,7 @@ from trimtab.execution.trial import Job
 from trimtab.history import Ending, History
 from trimtab.logging import logger, printable
 from trimtab.study.budget import Budget
-from trimtab.study.desk import Desk, Shift
+from trimtab.study.desk import Desk, Shift, Turn
 from trimtab.study.lagging import LaggedHistory
 from trimtab.study.liveness import Heartbeat, fail_dead_trials
 from trimtab.study.options import Options
@@ -60,7 +60,9 @@ class Run:
         with contextlib.ExitStack() as stack:
             self._heartbeat = stack.enter_context(Heartbeat(self._journal, self._name))
             fail_dead_trials(self._journal, tidy=True)
-            if not left:
+            self._desk.checkpoints.sweep()
+            paused = len(self._history.paused)
+            if not left and (not paused or options.n_trials == 0):
                 return
             if options.deterministic:
                 self._view = LaggedHistory(self._journal, self._name, int(options.placement.workers))
@@ -70,7 +72,7 @@ class Run:
             total = None if left == math.inf else int(left)
             self._progress = Progress(self._desk, total, options.timeout, options.show_progress_bar)
             stack.callback(self._progress.close)
-            executor = options.placement.open(self._task, self._desk, left)
+            executor = options.placement.open(self._task, self._desk, left + paused)
             try:
                 self._coordinate(executor)
             except BaseException as error:
@@ -122,10 +124,11 @@ class Run:
                 return False
             if not executor.has_room() or self._found_no_point or self._budget.is_taken(self._history):
                 return True
-            if (job := self._begin()) is not None:
-                executor.submit(job)
-            else:
-                self._found_no_point = not self._look_for_more(executor)
+            turn = self._begin()
+            if turn.job is not None:
+                executor.submit(turn.job)
+            elif turn.stopped is None:
+                self._found_no_point = not self._look_for_more(executor, turn)
         return True
 
     def _start_in_order(self, executor: Executor, view: LaggedHistory) -> bool:
@@ -139,9 +142,10 @@ class Run:
                     self._conclude(number)
                 continue
             may_start = not (self._is_over() or self._budget.is_taken(view.history))
-            if may_start and (job := self._begin()) is not None:
-                self._backlog.append(job)
-            elif not view.squeeze() and not (may_start and self._look_for_more(executor)):
+            turn = self._begin() if may_start else Turn()
+            if turn.job is not None:
+                self._backlog.append(turn.job)
+            elif turn.stopped is None and not (view.squeeze() or (may_start and self._look_for_more(executor, turn))):
                 break
         while self._backlog and executor.has_room():
             executor.submit(self._backlog.popleft())
@@ -150,21 +154,31 @@ class Run:
         return not self._is_over()
 
     def _is_over(self) -> bool:
-        return self.stopped or self._budget.is_spent(self._history, len(self._under_way))
+        return self.stopped or self._budget.is_spent(self._history)
 
-    def _begin(self) -> Job | None:
+    def _begin(self) -> Turn:
         try:
-            job = self._desk.begin(self._name, self._options.total_trials)
+            turn = self._desk.begin(self._name, self._options.total_trials, self._budget.has_room(self._history))
         except Exception as error:
             self._wind_down(error)
-            return None
-        if job is not None:
-            self._under_way[job.number], self._probe_rounds = None, 0
-        return job
+            return Turn()
+        if turn.job is not None:
+            self._under_way[turn.job.number], self._probe_rounds = None, 0
+        if turn.is_new:
+            self._budget.count_start()
+        if turn.stopped is not None:
+            self._progress.trial_ended(self._journal.history, turn.stopped)
+            self._call_back(turn.stopped)
+        return turn
 
-    def _look_for_more(self, executor: Executor) -> bool:
+    def _look_for_more(self, executor: Executor, turn: Turn) -> bool:
         """For when no trial could start. True if one now might. Stops the run if none ever will."""
-        if self._is_over() or other_trials(self._history, None):  # those may yet show more of the space
+        if self._is_over() or self._under_way:
+            return False
+        if other_trials(self._history, None) and self._budget.has_room(self._history):  # those may yet change things
+            return False
+        if not turn.lacks_point:
+            self.stopped = True
             return False
         self._probe_rounds += 1
         if self._probe_rounds <= _MAX_PROBE_ROUNDS and objective_has_changed(
@@ -236,18 +250,24 @@ class Run:
     def _conclude(self, number: int) -> None:
         outcome, history = self._under_way.pop(number), self._journal.history
         assert outcome is not None
-        self._budget.count(history, number)
-        self._progress.trial_ended(history, number)
-        if outcome.error is not None:
-            self._wind_down(_with_traceback(outcome.error, outcome, f"trial {number}"))
-        elif outcome.verdict.ending is not Ending.WITHDRAWN:
-            if self._options.gc_after_trial:
-                gc.collect()
-            try:
-                for callback in self._options.callbacks:
-                    callback(self._desk.study, self._desk.record(number))
-            except Exception as error:
-                self._wind_down(error)
+        if outcome.pauses and history.endings[number] is None:
+            self._progress.trial_paused(number)
+        else:
+            self._budget.count_end(history, number)
+            self._progress.trial_ended(history, number)
+            if outcome.error is not None:
+                self._wind_down(_with_traceback(outcome.error, outcome, f"trial {number}"))
+            elif outcome.verdict.ending is not Ending.WITHDRAWN:
+                self._call_back(number)
+        if self._options.gc_after_trial:
+            gc.collect()
+
+    def _call_back(self, number: int) -> None:
+        try:
+            for callback in self._options.callbacks:
+                callback(self._desk.study, self._desk.record(number))
+        except Exception as error:
+            self._wind_down(error)
 
     def _abandon(self, latest: list[Done], error: BaseException) -> None:
         """Stores the results that are in, and leaves no trial running."""

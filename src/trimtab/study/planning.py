@@ -30,13 +30,20 @@ class Planner(NamedTuple):
 
     @property
     def is_free(self) -> bool:
-        """False where the user, or an interrupted trial, has chosen values."""
-        return self.retry_of is None and self.number not in self.history.queued
+        """False where the user, an interrupted trial or the trial's own past has chosen values."""
+        history = self.history
+        return self.retry_of is None and self.number not in history.queued and not self._continues
 
-    def job(self, start_time: float, plan: Plan) -> Job:
+    @property
+    def _continues(self) -> bool:
+        return self.number in self.history.checkpoints
+
+    def job(self, start_time: float, plan: Plan, heir_of: int | None = None) -> Job:
+        """With `heir_of`, it goes on from that trial's checkpoint, which may be its own."""
         history, source = self.history, self.number if self.retry_of is None else self.retry_of
-        attrs = history.trial_attrs.get(source, {}) if source in history.queued else {}
-        return Job(self.number, history.seed_of(self.number), start_time, plan, self._given(), attrs)
+        attrs = history.trial_attrs.get(source, {}) if source in history.queued or source == heir_of else {}
+        step = None if heir_of is None else history.checkpoints[heir_of].step
+        return Job(self.number, history.seed_of(self.number), start_time, plan, self._given(), attrs, None, step)
 
     def _given(self) -> dict[str, Any]:
         labels = self.history.queued.get(self.number if self.retry_of is None else self.retry_of)
@@ -46,7 +53,8 @@ class Planner(NamedTuple):
         """A point that keeps the cells `in_use`, then those that the trial was given, then those `wished` for."""
         fixed = in_use
         if not self.is_free:
-            retried = {} if self.retry_of is None else self.history.point(self.retry_of)
+            source = self.number if self._continues else self.retry_of
+            retried = {} if source is None else self.history.point(source)
             fixed = inherited_cells(space, self._given(), retried | in_use) | in_use
         (point, note), is_new = propose(self.sampler, space, self.history, self.number, (wished or {}) | fixed)
         layout = space.layout(point)

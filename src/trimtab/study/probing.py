@@ -22,7 +22,7 @@ def objective_has_changed(journal: Journal, attempt: Callable[[Job], Outcome], r
         return False
     for point in _branches_to_probe(history, space, since):
         plan = Plan(layout_of({name: d for name, d in space.active(point).items() if name in point}), point)
-        _, used, returned, _ = attempt(Job(_NO_TRIAL, history.settings["seed"], 0.0, plan, {}, {}, len(history)))
+        _, used, returned, *_ = attempt(Job(_NO_TRIAL, history.settings["seed"], 0.0, plan, {}, {}, len(history)))
         if used is None:  # its worker was lost, which shows nothing
             continue
         layout = layout_of(used.distributions)

@@ -49,6 +49,8 @@ class Progress:
     def __init__(self, desk: Desk, total: int | None, timeout: float | None, show_bar: bool | None) -> None:
         self._desk, self._total, self._timeout = desk, total, timeout
         self._done = self._failed = 0
+        self._counted = set(desk.journal.history.paused)
+        """A trial counts when it first pauses."""
         self._began = self._last_line = time.monotonic()
         self._bar = None
         if logger.isEnabledFor(logging.INFO) and (_can_redraw() if show_bar is None else show_bar):
@@ -57,11 +59,16 @@ class Progress:
             shape = "{desc}" if total is None and timeout is None else "{percentage:3.0f}%|{bar}| {desc}"
             self._bar = tqdm(total=1.0, file=sys.stderr, bar_format=shape, desc=self._status(), miniters=0, **_size())
 
+    def trial_paused(self, number: int) -> None:
+        self._done += number not in self._counted
+        self._counted.add(number)
+        self._redraw()
+
     def trial_ended(self, history: History, number: int) -> None:
         ending = history.endings[number]
         if ending is Ending.WITHDRAWN:
             return
-        self._done += 1
+        self._done += number not in self._counted
         if number in history.failures:
             self._failed += 1
             self._tell_failure(number, history.failures[number][0])
@@ -72,6 +79,9 @@ class Progress:
             result = "was pruned" if ending is Ending.PRUNED else f"gave {format_values(trial.values)}"
             level, opening = (logging.INFO, "New best: trial") if history.best == number else (logging.DEBUG, "Trial")
             logger.log(level, "%s %d %s with %s", opening, number, result, format_params(trial.params))
+        self._redraw()
+
+    def _redraw(self) -> None:
         if self._bar is not None:
             self._bar.set_description_str(self._status(), refresh=False)
             self._bar.update(self._fraction() - self._bar.n)

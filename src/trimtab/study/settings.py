@@ -7,9 +7,10 @@ from trimtab.history import Ending, Event, History, StudyDirection
 from trimtab.history.events import Configured
 from trimtab.logging import warn
 from trimtab.samplers import AutoSampler, Sampler
+from trimtab.schedulers import AutoPruner, Scheduler
 from trimtab.seeds import checked_seed, fresh_seed
 from trimtab.space import Space
-from trimtab.stored import SAMPLERS
+from trimtab.stored import SAMPLERS, SCHEDULERS
 from trimtab.study.constraints import constraints_func_of
 from trimtab.study.journal import Journal
 
@@ -36,6 +37,8 @@ def settings_from(
     seed: int | None = None,
     allow_repeats: bool | None = None,
     sampler: Sampler | None = None,
+    pruner: Scheduler | None = None,
+    scheduler: Scheduler | None = None,
     space: Space | None = None,
 ) -> dict[str, Any]:
     """The settings that the user named, checked and as JSON data."""
@@ -49,6 +52,11 @@ def settings_from(
         raise ValueError(f"directions must be a list of 1 to {MAX_OBJECTIVES} directions, not {directions!r}")
     if sampler is not None and (isinstance(sampler, type) or not isinstance(sampler, Sampler)):
         raise TypeError(f"sampler must be one of trimtab's, such as trimtab.samplers.RandomSampler(), not {sampler!r}")
+    if pruner is not None and scheduler is not None:
+        raise ValueError("Give pruner or scheduler, not both: they fill the same place")
+    scheduler = scheduler if pruner is None else pruner
+    if scheduler is not None and (isinstance(scheduler, type) or not isinstance(scheduler, Scheduler)):
+        raise TypeError(f"A pruner or scheduler must be one such as trimtab.pruners.MedianPruner(), not {scheduler!r}")
     metrics = list(metric) if isinstance(metric, list | tuple) else [] if metric is None else [metric]
     if not all(isinstance(name, str) for name in metrics):
         raise TypeError(f"metric must be the name of a metric, or a list of one for each direction, not {metric!r}")
@@ -63,9 +71,15 @@ def settings_from(
         "seed": checked_seed(seed if samplers_seed is None else samplers_seed),
         "allow_repeats": None if allow_repeats is None else bool(allow_repeats),
         "sampler": None if sampler is None else SAMPLERS.to_json(sampler),
+        "scheduler": None if scheduler is None else SCHEDULERS.to_json(scheduler),
         "space": None if space is None else space.to_json(),
     }
     return {key: value for key, value in named.items() if value is not None}
+
+
+def stored_scheduler(history: History) -> Scheduler | None:
+    """None if it was one that cannot be stored."""
+    return SCHEDULERS.from_json(history.settings["scheduler"]) if "scheduler" in history.settings else AutoPruner()
 
 
 def _direction_name(direction: Direction) -> str:

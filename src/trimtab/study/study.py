@@ -18,6 +18,7 @@ from trimtab.history.events import ASK_RUN, is_asked
 from trimtab.logging import warn
 from trimtab.numerics.pareto import hypervolume
 from trimtab.samplers import AutoSampler, Sampler
+from trimtab.schedulers import AutoPruner, Scheduler
 from trimtab.space import Categorical, Space
 from trimtab.space.labels import ObjectLabel
 from trimtab.storage import Storage
@@ -30,7 +31,7 @@ from trimtab.study.journal import Journal
 from trimtab.study.liveness import fail_dead_trials
 from trimtab.study.loop import Run
 from trimtab.study.options import Callback, Catch, Options
-from trimtab.study.settings import reconfigure, settings_from
+from trimtab.study.settings import reconfigure, settings_from, stored_scheduler
 from trimtab.study.summary import summarise, why_no_best
 
 if TYPE_CHECKING:
@@ -40,12 +41,15 @@ if TYPE_CHECKING:
 class Study:
     """A search and its trials. Get one from `create_study` or `load_study`."""
 
-    def __init__(self, study_name: str, journal: Journal, sampler: Sampler | None = None) -> None:
+    def __init__(
+        self, study_name: str, journal: Journal, sampler: Sampler | None = None, scheduler: Scheduler | None = None
+    ) -> None:
         self.study_name = study_name
         self._journal = journal
         sampler = sampler or SAMPLERS.from_json(journal.read().settings["sampler"])
-        self._lacks_sampler = sampler is None
-        self._desk = Desk(self, journal, sampler or AutoSampler())
+        scheduler = scheduler or stored_scheduler(journal.history)
+        self._unstored = {name for name, method in (("sampler", sampler), ("scheduler", scheduler)) if method is None}
+        self._desk = Desk(self, journal, sampler or AutoSampler(), scheduler or AutoPruner())
         self._ask_run = f"{ASK_RUN}-{secrets.token_hex(4)}"
         self._open: dict[int, Trial] = {}
         self._runs: list[Run] = []
@@ -54,9 +58,10 @@ class Study:
                 self._desk.objects.update(distribution.objects)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        journal, sampler = self._journal, None if self._lacks_sampler else self.sampler
+        journal = self._journal
+        methods = [None if name in self._unstored else getattr(self, name) for name in ("sampler", "scheduler")]
         objects = {label: choice for label, choice in self._desk.objects.items() if _can_pickle(choice)}
-        return _reopen, (self.study_name, journal.storage, journal.study_id, journal.declared, sampler, objects)
+        return _reopen, (self.study_name, journal.storage, journal.study_id, journal.declared, methods, objects)
 
     def __repr__(self) -> str:
         return f"<Study {self.study_name!r}: {len(self._journal.history)} trials in {self._journal.storage}>"
@@ -128,11 +133,11 @@ class Study:
         """Checks that a reopened study has what a file cannot hold, and gives its declared space."""
         history = self._journal.history
         required_function(history, self.sampler)
-        if self._lacks_sampler:
-            self._lacks_sampler = False
+        while self._unstored:
+            method = self._unstored.pop()
             warn(
-                f"This study used {history.settings['sampler']['name']}, which cannot be stored. "
-                "It goes on with the default; pass sampler= to keep yours."
+                f"This study used {history.settings[method]['name']}, which cannot be stored. "
+                f"It goes on with the default; pass {method}= to keep yours."
             )
         if history.declared is not None and self._journal.declared is None:
             for name, parameter in history.declared.parameters.items():
@@ -152,9 +157,9 @@ class Study:
         """
         spaces = self._prepare(), Space(fixed_distributions) if fixed_distributions else None
         fail_dead_trials(self._journal)
-        job = self._desk.begin(self._ask_run)
+        job = self._desk.begin(self._ask_run).job
         assert job is not None
-        trial = self._open[job.number] = Trial(job, self._desk)
+        trial = self._open[job.number] = Trial(job._replace(is_asked=True), self._desk)
         for space in filter(None, spaces):
             trial._fill(space)
         return trial
@@ -214,7 +219,21 @@ class Study:
     @sampler.setter
     def sampler(self, sampler: Sampler) -> None:
         reconfigure(self._journal, self.study_name, settings_from(sampler=sampler), sampler)
-        self._desk.sampler, self._lacks_sampler = sampler, False
+        self._desk.sampler = sampler
+        self._unstored.discard("sampler")
+
+    @property
+    def scheduler(self) -> Scheduler:
+        """What decides how far each trial trains. `pruner` is another name for it."""
+        return self._desk.scheduler
+
+    @scheduler.setter
+    def scheduler(self, scheduler: Scheduler) -> None:
+        reconfigure(self._journal, self.study_name, settings_from(scheduler=scheduler), None)
+        self._desk.scheduler = scheduler
+        self._unstored.discard("scheduler")
+
+    pruner = scheduler
 
     @property
     def direction(self) -> StudyDirection:
@@ -275,6 +294,17 @@ class Study:
     def best_params(self) -> dict[str, Any]:
         return self.best_trial.params
 
+    def best_checkpoint(self, number: int | None = None) -> Any:
+        """What the best trial last saved. With several objectives, give the number of one of `best_trials`.
+
+        This unpickles it, so call it only on a storage that you trust.
+        """
+        with self._journal.lock:
+            number = self.best_trial.number if number is None else number
+            if (checkpoint := self._journal.read().last_saved.get(number)) is None:
+                raise ValueError(f"Trial {number} has no checkpoint: it saved none, or it is not among the best")
+            return pickle.loads(self._desk.checkpoints.get(checkpoint))
+
     @property
     def space(self) -> Space:
         """The declared space, or as much of the objective's as trials have shown."""
@@ -309,11 +339,11 @@ class Study:
 
 
 def _reopen(
-    name: str, storage: Storage, study_id: int, declared: Space | None, sampler: Sampler | None, objects: dict[str, Any]
+    name: str, storage: Storage, study_id: int, declared: Space | None, methods: list[Any], objects: dict[str, Any]
 ) -> Study:
     journal = Journal(storage, study_id, declared)
     journal.read()
-    study = Study(name, journal, sampler)
+    study = Study(name, journal, *methods)
     study._desk.objects.update(objects)
     return study
 
