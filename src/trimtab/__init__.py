@@ -7,6 +7,7 @@ from trimtab import exceptions, logging
 
 if TYPE_CHECKING:
     from trimtab import distributions, gradients, samplers, schedulers, storage, study, trial
+    from trimtab.comparison import compare
     from trimtab.exceptions import TrialPruned
     from trimtab.space import Categorical, Dependent, Float, Int, Space
     from trimtab.study import (
@@ -33,6 +34,7 @@ __all__ = [
     "Trial",
     "TrialPruned",
     "TrialState",
+    "compare",
     "copy_study",
     "create_study",
     "create_trial",
@@ -52,7 +54,7 @@ __all__ = [
     "trial",
 ]
 
-_HOMES = {"TrialPruned": "exceptions"} | {
+_HOMES = {"TrialPruned": "exceptions", "compare": "comparison"} | {
     name: home
     for home, names in (("space", "Categorical Dependent Float Int Space"), ("trial", "Trial TrialState create_trial"))
     for name in names.split()

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from trimtab.history import History
-from trimtab.samplers.arguments import check_count, check_number
 from trimtab.samplers.base import ConstraintsFunc, Context, Proposal
 from trimtab.space import Categorical, Point, Space
+from trimtab.space.arguments import check_count, check_number
 from trimtab.space.encoding import Features
 
 if TYPE_CHECKING:

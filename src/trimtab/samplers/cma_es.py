@@ -11,11 +11,11 @@ import numpy as np
 from trimtab.history import History
 from trimtab.numerics.breeding import Breeder
 from trimtab.numerics.results import BAD, Results
-from trimtab.samplers.arguments import check_count, check_number
 from trimtab.samplers.base import Context, Proposal
 from trimtab.samplers.replay import opening_units, replayed
 from trimtab.seeds import keyed_rng
 from trimtab.space import Categorical, Distribution, Space
+from trimtab.space.arguments import check_count, check_number
 from trimtab.space.distributions import is_number
 from trimtab.space.encoding import Encoding
 

@@ -5,10 +5,10 @@ from typing import ClassVar
 
 from trimtab.history import History
 from trimtab.numerics.breeding import Breeder, Population
-from trimtab.samplers.arguments import check_count, check_number
 from trimtab.samplers.base import ConstraintsFunc, Context, Proposal
 from trimtab.samplers.replay import opening_units, replayed
 from trimtab.space import Space
+from trimtab.space.arguments import check_count, check_number
 
 _MOST_FOUNDERS = 10
 

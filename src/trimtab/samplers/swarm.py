@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from trimtab.history import History
 from trimtab.numerics.breeding import Breeder
 from trimtab.numerics.swarm import Swarm
-from trimtab.samplers.arguments import check_count, check_number
 from trimtab.samplers.base import Context, Proposal
 from trimtab.samplers.replay import opening_units, replayed
 from trimtab.space import Space
+from trimtab.space.arguments import check_count, check_number
 from trimtab.space.encoding import Encoding
 
 

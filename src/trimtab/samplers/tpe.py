@@ -10,13 +10,13 @@ import numpy as np
 from trimtab.history import History
 from trimtab.history.caches import cached
 from trimtab.numerics.parzen import Kernel, Mixture, spread
-from trimtab.samplers.arguments import check_count, check_number
 from trimtab.samplers.base import ConstraintsFunc, Context, Proposal
 from trimtab.samplers.encoded import EncodedTrials
 from trimtab.samplers.random import random_point
 from trimtab.samplers.standings import ELITE, Branch, Standings
 from trimtab.samplers.window import pending_rows
 from trimtab.space import Point, Space
+from trimtab.space.arguments import check_count, check_number
 from trimtab.space.distributions import is_number
 
 _GOOD_SHARE = 0.15

@@ -1,7 +1,6 @@
 """Turns a scheduler's wish into a move that the study can make, and composes the events that end a trial early."""
 
 import time
-from collections.abc import Sequence
 
 from trimtab.history import Ending, History
 from trimtab.history.events import Finished
@@ -46,7 +45,7 @@ def stopping(history: History, number: int) -> Finished:
     return Finished(number, time.time(), Ending.PRUNED.value, last_report(history, number), None)
 
 
-def last_report(history: History, number: int) -> Sequence[float] | None:
+def last_report(history: History, number: int) -> tuple[float, ...] | None:
     """The values of a pruned trial."""
     reports = history.reports.get(number)
     return (reports[max(reports)],) if reports and len(history.directions) == 1 else None
