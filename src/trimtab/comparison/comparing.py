@@ -87,7 +87,7 @@ def compare(
 
     def result(runs: list[Run]) -> Comparison:
         if is_number(baseline):
-            row = Row(BASELINE, Estimate.of([baseline]), None, Estimate.of([]), [])  # type: ignore[list-item]
+            row = Row(BASELINE, Estimate.of([baseline]), None, Estimate.of([]), [])
         else:
             row = row_of(BASELINE, [run for run in runs if run.name not in named])
         return Comparison(direction, [run for run in runs if run.name in named], None if baseline is None else row)
@@ -160,7 +160,7 @@ def _as_baseline(entry: Entry, baseline: Any) -> list[Entry]:
     kept = {"direction", "metric"} | (set() if callable(baseline) else {"space"})
     for_study = {name: value for name, value in entry.for_study.items() if name in kept}
     own = {"objective": baseline} if callable(baseline) else {"params": baseline}
-    return [dataclasses.replace(entry, n_trials=1, for_study=for_study, **own)]  # type: ignore[arg-type]
+    return [dataclasses.replace(entry, n_trials=1, for_study=for_study, **own)]
 
 
 def _checked_direction(entries: list[Entry]) -> StudyDirection:

@@ -84,7 +84,8 @@ class Comparison:
     def contenders(self) -> list[str]:
         """The sampler with the best mean value, and those that are within noise of it."""
         values = {name: row.value for name, row in self.table.items() if row.value.n}
-        return [leader := next(iter(values)), *level_with(leader, values)] if values else []
+        leader = next(iter(values), None)
+        return [] if leader is None else [leader, *level_with(leader, values)]
 
     @property
     def winner(self) -> str | None:
