@@ -3,7 +3,7 @@
 import numpy as np
 
 from trimtab.history import History
-from trimtab.samplers.window import encode, is_inside, moved_inside
+from trimtab.history.rows import encode, is_inside, moved_inside
 from trimtab.space import Space
 from trimtab.space.encoding import Encoding
 

@@ -5,10 +5,11 @@ from typing import Protocol
 import numpy as np
 
 from trimtab.history import History
+from trimtab.history.rows import is_inside
 from trimtab.numerics.acquisition import HypervolumeImprovement, log_probability_below
 from trimtab.numerics.pareto import best_first, is_on_front
 from trimtab.numerics.warping import warp, warp_constraint
-from trimtab.samplers.window import Window, is_inside
+from trimtab.samplers.window import Window
 from trimtab.space.encoding import Features
 
 # Trials take turns between nearly raw losses, which show the broad shape, and ones that magnify the best.

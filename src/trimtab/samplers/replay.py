@@ -7,8 +7,8 @@ import numpy as np
 
 from trimtab.history import History
 from trimtab.history.caches import cached
+from trimtab.history.rows import encode, is_inside, moved_inside
 from trimtab.numerics.results import BAD, OUTSIDE, PRUNED, Results
-from trimtab.samplers import window
 from trimtab.samplers.base import Context, Proposal
 from trimtab.space import Point, Space
 from trimtab.space.encoding import Encoding
@@ -72,15 +72,15 @@ Reader = Callable[[Encoding, History, Sequence[int]], Results]
 
 
 def results_of(encoding: Encoding, history: History, numbers: Sequence[int]) -> Results:
-    rows = window.encode(encoding, history, numbers)
+    rows = encode(encoding, history, numbers)
     losses = np.array(history.objectives(numbers))
-    shortfalls = np.log1p(np.nan_to_num(history.violations(numbers))) + OUTSIDE * ~window.is_inside(rows)
+    shortfalls = np.log1p(np.nan_to_num(history.violations(numbers))) + OUTSIDE * ~is_inside(rows)
     shortfalls[(losses == np.inf).any(axis=1)] = BAD
     for index in np.flatnonzero(np.isnan(losses[:, 0])).tolist():  # the longer a pruned trial lasted, the better
         step, value = max(history.reports.get(numbers[index], {}).items(), default=(-1, np.nan))
         shortfalls[index] = PRUNED + 1 / (3 + max(step, -1))
         losses[index] = np.inf if np.isnan(value) else history.directions[0].sign * value
-    return Results(np.array(numbers), window.moved_inside(encoding, rows), losses, shortfalls)
+    return Results(np.array(numbers), moved_inside(encoding, rows), losses, shortfalls)
 
 
 def replayed(
