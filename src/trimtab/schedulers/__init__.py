@@ -2,5 +2,30 @@
 
 from trimtab.schedulers.auto import AutoPruner
 from trimtab.schedulers.base import Fork, Move, Pruner, Resume, Review, Scheduler, Start, Stop, Wait
+from trimtab.schedulers.halving import HyperbandPruner, SuccessiveHalvingPruner
+from trimtab.schedulers.pbt import PBT
+from trimtab.schedulers.percentile import MedianPruner, PercentilePruner
+from trimtab.schedulers.simple import NopPruner, PatientPruner, ThresholdPruner
+from trimtab.schedulers.wilcoxon import WilcoxonPruner
 
-__all__ = ["AutoPruner", "Fork", "Move", "Pruner", "Resume", "Review", "Scheduler", "Start", "Stop", "Wait"]
+__all__ = [
+    "PBT",
+    "AutoPruner",
+    "Fork",
+    "HyperbandPruner",
+    "MedianPruner",
+    "Move",
+    "NopPruner",
+    "PatientPruner",
+    "PercentilePruner",
+    "Pruner",
+    "Resume",
+    "Review",
+    "Scheduler",
+    "Start",
+    "Stop",
+    "SuccessiveHalvingPruner",
+    "ThresholdPruner",
+    "Wait",
+    "WilcoxonPruner",
+]
