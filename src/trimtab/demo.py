@@ -22,7 +22,7 @@ class Comparison(NamedTuple):
     tuned_error: float
 
 
-def compare(n_trials: int, seed: int) -> Comparison:
+def compare(n_trials: int, seed: int, storage: str | None) -> Comparison:
     """Tunes by cross-validation on a training split, and gives each model's RMSE on the rows held out."""
     from sklearn.datasets import load_diabetes
     from sklearn.ensemble import GradientBoostingRegressor
@@ -43,13 +43,13 @@ def compare(n_trials: int, seed: int) -> Comparison:
     def held_out_error(params: dict[str, Any]) -> float:
         return root_mean_squared_error(y_test, model(params).fit(x_train, y_train).predict(x_test))
 
-    study = minimize(validation_error, _SPACE, n_trials=n_trials, seed=seed)
+    study = minimize(validation_error, _SPACE, n_trials=n_trials, seed=seed, storage=storage)
     return Comparison(study, held_out_error({}), held_out_error(study.best_params))
 
 
-def main(n_trials: int = 30, seed: int = 0) -> None:
+def main(n_trials: int = 30, seed: int = 0, storage: str | None = None) -> None:
     print(f"Tuning gradient boosting on the diabetes data: {n_trials} trials of {_FOLDS}-fold cross-validation\n")
-    study, untuned, tuned = compare(n_trials, seed)
+    study, untuned, tuned = compare(n_trials, seed, storage)
     print(f"\n{study.summary()}\n")
     print("Error on held-out rows (RMSE, lower is better)")
     print(f"  untuned  {untuned:.2f}")

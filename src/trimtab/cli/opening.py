@@ -1,0 +1,70 @@
+"""Finds the study that a command line names."""
+
+from argparse import Namespace
+from collections.abc import Collection
+from pathlib import Path
+
+from trimtab import samplers
+from trimtab.cli.arguments import SAMPLERS
+from trimtab.exceptions import StudyNotFoundError
+from trimtab.schedulers import Scheduler
+from trimtab.space import Space
+from trimtab.space.declare import nearest_hint
+from trimtab.storage import SQLiteStorage, Storage, open_storage
+from trimtab.study import Study, create_study, load_study
+
+_NAMES_SHOWN = 20
+
+
+def existing_storage(address: str) -> Storage:
+    storage = open_storage(address)
+    if isinstance(storage, SQLiteStorage) and not storage.path.exists():
+        raise StudyNotFoundError(f"{storage} does not exist")
+    return storage
+
+
+def chosen_name(name: str | None, names: Collection[str], where: object) -> str:
+    """The name that was given or, without one, the only one."""
+    if not names:
+        raise StudyNotFoundError(f"There is no study in {where}")
+    if name is None and len(names) > 1:
+        listed = ", ".join(map(repr, list(names)[:_NAMES_SHOWN])) + (", ..." if len(names) > _NAMES_SHOWN else "")
+        raise ValueError(f"{where} holds {len(names)} studies. Choose one with --study: {listed}")
+    if name is not None and name not in names:
+        raise StudyNotFoundError(f"There is no study named {name!r} in {where}.{nearest_hint(name, names)}")
+    return next(iter(names)) if name is None else name
+
+
+def existing_study(address: str, name: str | None) -> Study:
+    """Writes nothing."""
+    storage = existing_storage(address)
+    return load_study(storage=storage, study_name=chosen_name(name, storage.studies(), storage))
+
+
+def configured_study(arguments: Namespace, space: Space | None, pruner: Scheduler | None = None) -> Study:
+    """A stored study with the settings that the command line names. Given a space, it is created if need be."""
+    storage = existing_storage(arguments.storage) if space is None else open_storage(arguments.storage)
+    name, names = arguments.study, storage.studies()
+    if space is None or (name is None and names):
+        name = chosen_name(name, names, storage)
+    metrics, directions = arguments.metric or (), arguments.direction or ()
+    if name not in names and max(len(metrics), len(directions)) > 1 and len(metrics) not in (0, len(directions)):
+        raise ValueError("Give one direction for each metric, as in: --metric loss --minimize --metric f1 --maximize")
+    return create_study(
+        storage=storage,
+        study_name=name,
+        load_if_exists=True,
+        space=space,
+        directions=arguments.direction,
+        metric=arguments.metric,
+        sampler=arguments.sampler and getattr(samplers, SAMPLERS[arguments.sampler])(),
+        seed=arguments.seed,
+        allow_repeats=arguments.allow_repeats,
+        pruner=pruner,
+    )
+
+
+def refuse_to_overwrite(output: Path, study: Study) -> None:
+    storage = study._journal.storage
+    if isinstance(storage, SQLiteStorage) and output.exists() and output.samefile(storage.path):
+        raise ValueError(f"{output} is the storage itself. Give --output another path")
