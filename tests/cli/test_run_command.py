@@ -121,11 +121,11 @@ def test_a_chosen_pruner_is_remembered(run):
 
 
 def test_the_result_may_come_through_a_child_after_the_program_has_exited(run):
-    assert run("echo 1; (sleep 0.3; echo 2) &", "--json").json["value"] == 2
+    assert run("echo 1; (sleep 0.1; echo 2; sleep 600) &", "--json").json["value"] == 2
 
 
 def test_limits_end_a_trial_and_its_children(run):
-    script = """(sleep 600 & echo $! >> pids); echo began; case $1 in
+    script = """(sleep 600 >&- 2>&- & echo $! >> pids); echo began; case $1 in
         0) sleep 600 & echo $! >> pids; wait;;
         1) echo 1;;
     esac"""

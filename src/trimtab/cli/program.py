@@ -31,6 +31,7 @@ from trimtab.space.declare import nearest_hint
 
 _SECONDS_BETWEEN_LOOKS = 0.1
 _SECONDS_TO_EXIT = 2.0
+_SECONDS_FOR_LAST_LINES = 1.0
 _CHUNK = 1 << 20  # all that a pipe can hold
 _STDERR_KEPT = 4000
 _LONGEST_REASON = 200
@@ -138,7 +139,7 @@ def _follow(
             with contextlib.suppress(OSError):
                 os.kill(pid, signal.SIGTERM)
         # Time to tidy up, or for a child such as `tee` to pass on the last lines.
-        deadline = time.monotonic() + _SECONDS_TO_EXIT
+        deadline = time.monotonic() + (_SECONDS_TO_EXIT if is_pruned else _SECONDS_FOR_LAST_LINES)
         while pipes.get_map() and time.monotonic() < deadline:
             copy(listen=not is_pruned)
     if is_pruned:
