@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trimtab.history import Ending, History
+from trimtab.history.rows import encode
 from trimtab.space import Space
 from trimtab.space.declare import nearest_hint
 from trimtab.space.encoding import Encoding
@@ -85,11 +86,3 @@ def outcomes(history: History, space: Space, objective: int) -> Observations:
     losses = np.maximum(losses, losses[np.isfinite(losses)].min(initial=np.inf))
     usable = np.isfinite(losses) & (history.violations(trials) == 0)
     return observed(history, space, trials, np.where(usable, losses, np.nan))
-
-
-def encode(encoding: Encoding, history: History, numbers: Sequence[int]) -> np.ndarray:
-    rows = np.empty((len(numbers), len(encoding.names)))
-    for column, (name, sole) in enumerate(zip(encoding.names, encoding.distributions, strict=True)):
-        own = [history.layouts[number].distributions.get(name) for number in numbers] if sole is None else ()
-        rows[:, column] = encoding.column(name, history.cells(name, numbers), own)
-    return np.minimum(np.maximum(rows, -1.0), 2.0)

@@ -23,32 +23,51 @@ class Summary(str):
 
 
 def summarise(name: str, history: History, record: Callable[[int], FrozenTrial], exhausted: bool) -> Summary:
-    names = history.settings["metrics"] or [""] * len(history.directions)
-    goal = ", ".join(f"{d.name.lower()} {name}".strip() for d, name in zip(history.directions, names, strict=True))
-    counts = _counts(history)
-    states = ", ".join(f"{count:,} {state}" for state, count in counts.items())
-    lines = [f"Study {name!r} ({goal}): {states or 'no trials'}"]
+    lines = [f"Study {name!r} ({goal_text(history)}): {counts_text(history)}"]
     if not history.leaders:
         lines.append(why_no_best(history))
     else:
         lines += _front_lines(history, record) if history.best is None else _best_lines(history, record(history.best))
-    if infeasible := sum(history.violation(number) > 0 for number in history.constraints.keys() - history.confirms):
-        lines.append(f"Trials that missed a constraint: {infeasible:,}")
     space = history.space
     if space and isinstance(space.size, int):
         tried = f"Tried {history.visited.count_in(space):,} of the space's {space.size:,} points"
         lines.append(tried + (": it is exhausted." if exhausted else "."))
+    return Summary("\n".join(map(printable, lines + cautions(history))))
+
+
+def goal_text(history: History) -> str:
+    names = history.settings["metrics"] or [""] * len(history.directions)
+    return ", ".join(f"{d.name.lower()} {name}".strip() for d, name in zip(history.directions, names, strict=True))
+
+
+def counts_text(history: History) -> str:
+    counts = Counter(history.states)
+    counts.subtract(history.states[number] for number in history.confirms.keys() | history.paused)
+    named = {_STATE_WORDS.get(state.name, state.name.lower()): counts[state] for state in TrialState}
+    named["paused"] = len(history.paused)
+    return ", ".join(f"{count:,} {state}" for state, count in named.items() if count) or "no trials"
+
+
+def cautions(history: History) -> list[str]:
+    """What to know before trusting the answer, a line each."""
+    lines = [_outside_the_space(history)]
+    if infeasible := sum(history.violation(number) > 0 for number in history.constraints.keys() - history.confirms):
+        lines.append(f"Trials that missed a constraint: {infeasible:,}")
     if reasons := Counter(reason for number, (reason, _) in history.failures.items() if number not in history.confirms):
         reason, count = reasons.most_common(1)[0]
         lines.append(f"Most common failure ({count:,} of {reasons.total():,}): {reason}")
     lines += [f"Warning: {warning}" for warning in (_edge_warning(history), _failure_warning(history)) if warning]
-    return Summary("\n".join(map(printable, lines)))
+    return list(filter(None, lines))
 
 
-def _counts(history: History) -> Counter[str]:
-    numbers = sorted((n for n in range(len(history)) if n not in history.confirms), key=history.states.__getitem__)
-    names = ("PAUSED" if number in history.paused else history.states[number].name for number in numbers)
-    return Counter(_STATE_WORDS.get(name, name.lower()) for name in names)
+def _outside_the_space(history: History) -> str | None:
+    if history.best is not None:
+        misfits = history.space.misfits(history.point(history.best))
+        return f"The best trial lies outside the current space, in: {', '.join(misfits)}" if misfits else None
+    if outside := [misfits for number in history.front if (misfits := history.space.misfits(history.point(number)))]:
+        names = ", ".join(sorted(set().union(*outside)))
+        return f"Best trade-offs that lie outside the current space: {len(outside):,}, in: {names}"
+    return None
 
 
 def _edge_warning(history: History) -> str | None:
@@ -85,11 +104,7 @@ def _front_lines(history: History, record: Callable[[int], FrozenTrial]) -> list
     count = min(len(front), _FRONT_SHOWN)
     shown = [record(front[index * (len(front) - 1) // max(count - 1, 1)]) for index in range(count)]
     heading = f"Best trade-offs ({len(front):,}" + (f", of which {count} are shown)" if count < len(front) else ")")
-    lines = [heading, *(f"  trial {t.number}: {format_values(t.values)} with {format_params(t.params)}" for t in shown)]
-    if outside := [misfits for number in front if (misfits := history.space.misfits(history.point(number)))]:
-        names = ", ".join(sorted(set().union(*outside)))
-        lines.append(f"Best trade-offs that lie outside the current space: {len(outside):,}, in: {names}")
-    return lines
+    return [heading, *(f"  trial {t.number}: {format_values(t.values)} with {format_params(t.params)}" for t in shown)]
 
 
 def _best_lines(history: History, best: FrozenTrial) -> list[str]:
@@ -98,6 +113,4 @@ def _best_lines(history: History, best: FrozenTrial) -> list[str]:
     lines += [f"  {name:{width}} = {format_value(value)}" for name, value in best.params.items()]
     if len(best.metrics) > 1:
         lines.append("Its metrics: " + ", ".join(f"{name}={format_value(v)}" for name, v in best.metrics.items()))
-    if misfits := history.space.misfits(history.point(best.number)):
-        lines.append(f"The best trial lies outside the current space, in: {', '.join(misfits)}")
     return lines
