@@ -11,7 +11,7 @@ from trimtab.analysis.plateau import Gains
 from trimtab.history import FrozenTrial, History, TrialState
 from trimtab.history.caches import cached
 from trimtab.logging import logger
-from trimtab.samplers.arguments import check_count, check_number
+from trimtab.space.arguments import check_count, check_number
 from trimtab.space.distributions import is_number
 from trimtab.study import Study
 from trimtab.study.progress import format_values
