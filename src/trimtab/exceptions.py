@@ -1,5 +1,8 @@
 """The exceptions and warnings that trimtab raises."""
 
+from collections.abc import Callable, Mapping
+from typing import NoReturn
+
 
 class TrimtabError(Exception):
     """Base of trimtab's own exceptions."""
@@ -23,9 +26,34 @@ class StorageError(TrimtabError):
     """A storage cannot be opened, read or written."""
 
 
+class UpdateFinishedTrialError(TrimtabError, ValueError, RuntimeError):
+    """A trial that is not running cannot be changed."""
+
+
 class WorkerError(TrimtabError):
     """Something could not be passed to or from a worker process."""
 
 
 class TrimtabWarning(UserWarning):
     """Something was done as asked, but is probably not what was meant."""
+
+
+class ExperimentalWarning(Warning):
+    """Never issued. Scripts written for Optuna name it in warning filters."""
+
+
+OptunaError, StorageInternalError = TrimtabError, StorageError
+
+
+def left_out(module: str, advice: Mapping[str, str]) -> Callable[[str], NoReturn]:
+    """A module's ``__getattr__``, which says what to use in place of each name that only Optuna has.
+
+    That is an ImportError, since ``from module import name`` would drop the message of an AttributeError.
+    """
+
+    def refuse(name: str) -> NoReturn:
+        if name in advice:
+            raise ImportError(f"{module} has no {name}. {advice[name]}", name=module)
+        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+
+    return refuse

@@ -93,3 +93,13 @@ def warn(message: str) -> None:
     while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "trimtab":
         frame, level = frame.f_back, level + 1
     warnings.warn(message, TrimtabWarning, stacklevel=level)
+
+
+_ignored: set[tuple[str, str]] = set()
+
+
+def warn_ignored(owner: str, argument: str, why: str = "") -> None:
+    """Says, once in a program, that an argument which Optuna has means nothing here."""
+    if (owner, argument) not in _ignored:
+        warn(f"{owner}({argument}=...) has no effect in trimtab{why and ': '}{why}.")
+        _ignored.add((owner, argument))

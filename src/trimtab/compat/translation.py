@@ -1,0 +1,56 @@
+"""Distributions, values and the keys of system attributes, between trimtab and Optuna."""
+
+import warnings
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+import optuna
+
+from trimtab.space import Categorical, Distribution, Float, Int
+from trimtab.space.labels import value_of
+
+EXTRAS = "trimtab"
+"""The system attribute, of a trial or a study, with what Optuna has no other place for."""
+METRIC_NAMES = "study:metric_names"
+CONSTRAINTS = "constraints"
+
+
+def our_distribution(theirs: Any) -> Distribution:
+    if isinstance(theirs, optuna.distributions.CategoricalDistribution):
+        return Categorical(theirs.choices)
+    is_int = isinstance(theirs, optuna.distributions.IntDistribution)
+    return _range(Int if is_int else Float, theirs.low, theirs.high, theirs.log, theirs.step)
+
+
+@lru_cache(maxsize=4096)
+def _range(kind: type[Float | Int], *arguments: Any) -> Distribution:
+    return kind(*arguments)
+
+
+@lru_cache(maxsize=4096)
+def their_distribution(ours: Distribution) -> Any:
+    """The nearest that Optuna has. A choice that is an object becomes its label."""
+    kinds = optuna.distributions
+    with warnings.catch_warnings(action="ignore"):  # of steps that do not divide a range, and of tuples as choices
+        if isinstance(ours, Categorical):
+            return kinds.CategoricalDistribution([value_of(label) for label in ours.labels])
+        if isinstance(ours, Float | Int):
+            kind = kinds.IntDistribution if isinstance(ours, Int) else kinds.FloatDistribution
+            return kind(ours.low, ours.high, log=ours.log, step=ours.step)
+        if isinstance(ours.size, int):
+            return kinds.CategoricalDistribution(list(ours.cells()))
+        return kinds.FloatDistribution(ours.at(0), ours.at(1))
+
+
+def our_constraints(system_attrs: Mapping[str, Any]) -> dict[str, float]:
+    """Optuna keeps those of a ``constraints_func`` as one list, and those of ``set_constraint`` a key each."""
+    prefix = f"{CONSTRAINTS}:"
+    named = {key.removeprefix(prefix): value for key, value in system_attrs.items() if key.startswith(prefix)}
+    return {str(index): float(value) for index, value in enumerate(system_attrs.get(CONSTRAINTS) or ())} | named
+
+
+def with_constraints(system_attrs: Mapping[str, Any], constraints: Mapping[str, float]) -> dict[str, Any]:
+    listed = {str(index) for index in range(len(system_attrs.get(CONSTRAINTS) or ()))}
+    kept = {key: value for key, value in system_attrs.items() if not key.startswith(f"{CONSTRAINTS}:")}
+    return kept | {f"{CONSTRAINTS}:{name}": value for name, value in constraints.items() if name not in listed}

@@ -1,0 +1,23 @@
+"""Pruners in Optuna's style, which look at a list of trials and answer yes or no."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+from trimtab.history import FrozenTrial, History
+from trimtab.history.replica import Replica, kept
+from trimtab.schedulers.base import Pruner, Review
+
+
+class BasePruner(Pruner):
+    """The base of a pruner written as for Optuna. `study` has the reading parts of a `Study`."""
+
+    _replica_kind: ClassVar[type[Replica]] = Replica
+
+    @abstractmethod
+    def prune(self, study: Any, trial: FrozenTrial) -> bool:
+        """Whether a running trial should stop, given what it has reported."""
+
+    def review(self, history: History, number: int) -> Review:
+        replica = kept(history, self._replica_kind, self)
+        replica.catch_up(history)
+        return Review.STOP if self.prune(replica.study, replica.trial(number)) else Review.CONTINUE
