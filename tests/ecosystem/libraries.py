@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import os
+import sys
 
 import pytest
 
@@ -10,7 +11,8 @@ os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", DO_NOT_TRACK="true", RAY_USAG
 
 
 def library(name):
-    if not importlib.util.find_spec(name.partition(".")[0]):
+    package = name.partition(".")[0]
+    if package not in sys.modules and not importlib.util.find_spec(package):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
     return importlib.import_module(name)
 
