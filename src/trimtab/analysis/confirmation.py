@@ -123,13 +123,15 @@ class Confirmation:
     __repr__ = __str__
 
 
-def confirmation(history: History, finalists: Sequence[int], objects: Mapping[str, Any]) -> Confirmation:
-    """Every repeat that the history holds of these trials counts, whichever call of `confirm` ran it."""
+def confirmation(
+    history: History, finalists: Sequence[int], objects: Mapping[str, Any], first: int = 0
+) -> Confirmation:
+    """From the repeats that are numbered `first` or later: earlier ones may have had another objective."""
     results: dict[int, list[int]] = {number: [] for number in finalists}
     failures = dict.fromkeys(finalists, 0)
     for repeat, number in history.confirms.items():
         ending = history.endings[repeat]
-        if number not in results:
+        if number not in results or repeat < first:
             continue
         if ending is Ending.COMPLETE and all(map(math.isfinite, history.values[repeat] or ())):
             results[number].append(repeat)

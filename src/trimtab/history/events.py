@@ -60,6 +60,15 @@ class Configured(NamedTuple):
     settings: dict[str, Any]
 
 
+class RoundBegan(NamedTuple):
+    """From here on, `ranges` take the place of the objective's own, while those are the ones `replaced`."""
+
+    ranges: dict[str, Any]
+    replaced: dict[str, list[str] | None]
+    automatic: bool
+    note: Any = None
+
+
 class LayoutDefined(NamedTuple):
     key: str
     distributions: dict[str, Any]
@@ -83,6 +92,7 @@ class Started(NamedTuple):
     note: Any = None
     retry_of: int | None = None
     schedule_note: Any = None
+    confirms: int | None = None
 
 
 class Replanned(NamedTuple):
@@ -197,6 +207,7 @@ class Finished(NamedTuple):
 
 Event = (
     Configured
+    | RoundBegan
     | LayoutDefined
     | Queued
     | Started

@@ -13,8 +13,9 @@ from trimtab.history.events import Ending, Event, StudyDirection, TrialState
 from trimtab.history.front import Front
 from trimtab.history.visited import Visited
 from trimtab.space import Cell, Distribution, Layout, Point, Space
-from trimtab.space.layout import EMPTY_LAYOUT
+from trimtab.space.layout import EMPTY_LAYOUT, distribution_from_json
 from trimtab.space.learning import Path, SpaceLearner
+from trimtab.space.overrides import Overrides
 
 MAX_RETRIES = 2
 _LEADERS = 200
@@ -52,7 +53,15 @@ class Round(NamedTuple):
     """What takes the place of the objective's own ranges."""
     automatic: bool
     """Whether refinement began it, and not the user."""
-    note: Any = None
+    note: Any
+    overrides: Overrides
+
+
+class Earlier(NamedTuple):
+    """Some trials of a study that this one was warm-started from."""
+
+    points: list[Point]
+    losses: list[list[float]]
 
 
 class History:
@@ -106,6 +115,7 @@ class History:
         self.confirms: dict[int, int] = {}
         """The trial that each confirmation repeats. Confirmations are never `judged`."""
         self.rounds: list[Round] = []
+        self.earlier: list[Earlier] = []
 
         self.running: dict[int, str] = {}
         """The run that holds each running trial."""
@@ -168,11 +178,26 @@ class History:
         return np.array([self.violation(n) for n in numbers]) if self.constraints else np.zeros(len(numbers))
 
     @property
-    def space(self) -> Space:
+    def own_space(self) -> Space:
         """The declared space, with whatever else the objective has asked for. Learned on demand."""
         for path in self.paths[len(self._learner) :]:
             self._learner.observe(path)
         return self._learner.space
+
+    @property
+    def space(self) -> Space:
+        """The space that is searched: the objective's own, with this round's overrides."""
+        return self.rounds[-1].overrides.over(self.own_space) if self.rounds else self.own_space
+
+    def overrides_of(self, number: int) -> Overrides | None:
+        """Those of the round in which that trial began, or will."""
+        index = bisect.bisect(self.rounds, number, key=lambda one: one.first_number)
+        return self.rounds[index - 1].overrides if index else None
+
+    def _add_path(self, path: Path) -> None:
+        self.paths.append(path)
+        if self.rounds and self.rounds[-1].overrides.unbound:
+            self.rounds[-1].overrides.bind(path.layout, path.run)
 
     def point(self, number: int) -> Point:
         return {name: self._columns[name][number] for name in self.layouts[number].names}  # type: ignore[misc]
@@ -228,9 +253,16 @@ class History:
         self._sign = self.directions[0].sign
         if "seed" in event.settings:
             self._seeds.append((event.settings["seed"], len(self)))
+        if "earlier" in event.settings:
+            self.earlier = [Earlier(**one) for one in event.settings["earlier"]]
         if "space" in event.settings:
             self.declared = self._own_declared or Space.from_json(event.settings["space"])
             self.paths, self._learner = [], SpaceLearner(self.declared)
+
+    def _round_began(self, event: events.RoundBegan) -> None:
+        ranges = {name: distribution_from_json(described) for name, described in event.ranges.items()}
+        first = next(iter(self.waiting), len(self))
+        self.rounds.append(Round(first, ranges, event.automatic, event.note, Overrides(ranges, event.replaced)))
 
     def _layout_defined(self, event: events.LayoutDefined) -> None:
         self.known_layouts[event.key] = layout = self.known_layouts[event.base or EMPTY_LAYOUT.key].plus(
@@ -263,6 +295,8 @@ class History:
         self.progress[number] = Progress(0, len(self.judged))
         if event.note is not None:
             self.note = event.note
+        if event.confirms is not None:
+            self.confirms[number] = event.confirms
         if event.schedule_note is not None:
             self.schedule_notes[number] = event.schedule_note
         if event.retry_of is not None:
@@ -292,7 +326,7 @@ class History:
     def _replanned(self, event: events.Replanned) -> None:
         self._set_cells(event.number, event.layout, event.cells)
         asked = self.known_layouts[event.layout].first(event.asked)
-        self.paths.append(Path(asked, event.cells[: event.asked], False, self.running[event.number]))
+        self._add_path(Path(asked, event.cells[: event.asked], False, self.running[event.number]))
         judged_before = self.progress[event.number].judged_before
         if not event.asked:  # it starts again, and what it recorded belongs to other values
             judged_before = len(self.judged)
@@ -304,7 +338,7 @@ class History:
     def _paused(self, event: events.Paused) -> None:
         number = event.number
         self._set_cells(number, event.layout, event.cells)
-        self.paths.append(Path(self.layouts[number], event.cells, False, self.running.pop(number)))
+        self._add_path(Path(self.layouts[number], event.cells, False, self.running.pop(number)))
         del self.progress[number]
         self.states[number], self.paused[number] = TrialState.WAITING, None
 
@@ -322,7 +356,7 @@ class History:
             self.visited.plan(number, self.layouts[number], tuple(self.point(number).values()))
 
     def _probed(self, event: events.Probed) -> None:
-        self.paths.append(Path(self.known_layouts[event.layout], event.cells, event.whole, event.run))
+        self._add_path(Path(self.known_layouts[event.layout], event.cells, event.whole, event.run))
 
     def _reported(self, event: events.Reported) -> None:
         self.reports.setdefault(event.number, {})[event.step] = event.value
@@ -363,7 +397,7 @@ class History:
             del self.progress[number]
         cells = self.visited.settle(number, cut_short=event.whole is False, ending=ending)
         if event.whole is not None:
-            self.paths.append(Path(layout, cells, event.whole, run))
+            self._add_path(Path(layout, cells, event.whole, run))
         self.states[number] = state
         self.endings[number], self.values[number], self.end_times[number] = ending, event.values, event.time
         if event.metrics:
@@ -371,18 +405,22 @@ class History:
         if event.reason is not None:
             self.failures[number] = event.reason, event.traceback
 
-        if ending is Ending.COMPLETE and event.values:
-            self._rank(number, event.values[0] * self._sign)
+        if number not in self.confirms:
+            self._judge(number, ending, has_a_point=bool(cells))
+        if (self.last_saved or self.checkpoints) and number not in self.to_retry:
+            self._keep_only_best_checkpoints(number)
+
+    def _judge(self, number: int, ending: Ending, has_a_point: bool) -> None:
+        if ending is Ending.COMPLETE and (values := self.values[number]):
+            self._rank(number, values[0] * self._sign)
         elif ending is Ending.BAD:
             self.losses[number] = math.inf
         if ending in _JUDGED:
             self.judged.append(number)
         elif ending is not Ending.WITHDRAWN:
-            has_a_point = cells or number in self.queued or number in self.checkpoints
-            if has_a_point and len(self.attempts(number)) < MAX_RETRIES:
+            is_worth_it = has_a_point or number in self.queued or number in self.checkpoints
+            if is_worth_it and len(self.attempts(number)) < MAX_RETRIES:
                 self.to_retry[number] = None
-        if (self.last_saved or self.checkpoints) and number not in self.to_retry:
-            self._keep_only_best_checkpoints(number)
 
     def _keep_only_best_checkpoints(self, ended: int) -> None:
         self.checkpoints.pop(ended, None)
@@ -403,6 +441,7 @@ class History:
 
 _FOLDS: Mapping[type, Callable[[History, Any], None]] = {
     events.Configured: History._configured,
+    events.RoundBegan: History._round_began,
     events.LayoutDefined: History._layout_defined,
     events.Queued: History._queued,
     events.Started: History._started,

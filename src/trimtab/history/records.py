@@ -14,6 +14,7 @@ from trimtab.seeds import trial_seed
 from trimtab.space import Cell, Distribution
 from trimtab.space.declare import naming, nearest_hint
 from trimtab.space.labels import PLAIN_TYPES, value_of
+from trimtab.space.overrides import clipped
 from trimtab.space.suggest import Suggests
 
 
@@ -27,7 +28,7 @@ class Replays(Suggests):
     def _suggest(self, name: str, distribution: Distribution) -> Any:
         if name not in self.params:
             raise ValueError(f"This trial has no value for parameter {name!r}.{nearest_hint(name, self.params)}")
-        cell = given_cell(name, self.params[name], distribution)
+        cell = given_cell(name, self.params[name], distribution, getattr(self, "distributions", {}).get(name))
         return distribution.value(cell) if distribution.holds(cell) else self.params[name]
 
     def __getitem__(self, name: str) -> Any:
@@ -58,11 +59,11 @@ class Replays(Suggests):
         """Always None outside a study."""
 
 
-def given_cell(name: str, value: Any, distribution: Distribution) -> Cell:
+def given_cell(name: str, value: Any, distribution: Distribution, drawn_from: Distribution | None = None) -> Cell:
     """The cell for a value that the user chose. One that is out of range is used anyway, with a warning."""
     with naming(name):
         cell = distribution.cell(value)
-    if not distribution.holds(cell):
+    if not (distribution.allows(cell) or (drawn_from and clipped(drawn_from, distribution) == drawn_from)):
         warn(
             f"Parameter {name!r}: the given value {value!r} is out of range for {distribution!r}. It is used as given."
         )
@@ -85,7 +86,8 @@ class FrozenTrial(Replays):
     datetime_complete: datetime | None = None
     user_attrs: dict[str, Any] = field(default_factory=dict)
     system_attrs: dict[str, Any] = field(default_factory=dict)
-    """``fail_reason``, ``traceback``, ``inconclusive``, ``fixed_params``, ``retry_of`` and ``forked_from``."""
+    """Where they apply: ``fail_reason``, ``traceback``, ``inconclusive``, ``fixed_params``, ``retry_of``,
+    ``forked_from`` and ``confirms``."""
     intermediate_values: dict[int, float] = field(default_factory=dict)
     metrics: dict[str, Any] = field(default_factory=dict)
     """What the objective returned, if that was a dict."""
@@ -186,6 +188,15 @@ def user_values(cells: Mapping[str, Cell], objects: Mapping[str, Any]) -> dict[s
     return {name: choice(cell) if isinstance(cell, str) else cell for name, cell in cells.items()}
 
 
+def _distributions(history: History, number: int) -> dict[str, Distribution]:
+    """Those that the trial's values were drawn from."""
+    own = history.layouts[number].distributions
+    overrides = history.overrides_of(history.confirms.get(number, number)) if history.rounds else None
+    if overrides is None:
+        return dict(own)
+    return {name: overrides.applied(name, distribution) for name, distribution in own.items()}
+
+
 def record_of(history: History, number: int, objects: Mapping[str, Any], deepcopy: bool = True) -> FrozenTrial:
     system_attrs: dict[str, Any] = dict(history.system_attrs.get(number, ()))
     if number in history.failures:
@@ -198,6 +209,8 @@ def record_of(history: History, number: int, objects: Mapping[str, Any], deepcop
         system_attrs["fixed_params"] = user_values(history.queued[number], objects)
     if number in history.retry_of:
         system_attrs["retry_of"] = history.retry_of[number]
+    if number in history.confirms:
+        system_attrs["confirms"] = history.confirms[number]
     if number in history.origins:
         system_attrs["forked_from"] = history.origins[number]._asdict()
 
@@ -210,7 +223,7 @@ def record_of(history: History, number: int, objects: Mapping[str, Any], deepcop
         history.states[number],
         None if values is None else list(values),
         user_values(history.point(number), objects),
-        dict(history.layouts[number].distributions),
+        _distributions(history, number),
         None if start is None else datetime.fromtimestamp(start),
         None if end is None else datetime.fromtimestamp(end),
         copied(history.trial_attrs),

@@ -11,9 +11,13 @@ def check_count(method: Any, name: str, least: int, optional: bool = False) -> N
     value = getattr(method, name)
     if optional and value is None:
         return
+    object.__setattr__(method, name, as_count(name, value, least))
+
+
+def as_count(name: str, value: Any, least: int) -> int:
     if not isinstance(value, numbers.Integral) or isinstance(value, bool) or value < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
-    object.__setattr__(method, name, int(value))
+    return int(value)
 
 
 def check_number(method: Any, name: str, low: float, high: float = math.inf, optional: bool = False) -> None:

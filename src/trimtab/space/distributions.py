@@ -24,6 +24,8 @@ Condition = Mapping[str, Any]
 MAX_CHOICES = 100_000
 _GOLDEN = (5**0.5 - 1) / 2
 _CONTINUOUS_CELLS = 100_000
+NO_DEFAULT: Any = ...
+"""For choices, among which None may be the default."""
 
 
 class Distribution(ABC):
@@ -34,6 +36,23 @@ class Distribution(ABC):
     when: Condition | None = None
     objects: Mapping[str, Any] = {}
     """The choices that cannot be rebuilt from their labels."""
+    limits: tuple[Any, Any] | None = None
+    """How far refinement and `Study.set_space` may move a range. None if they must stay within it."""
+    default_cell: Cell | None = None
+
+    @property
+    def default(self) -> Any:
+        """The value that is tried first, if one was given."""
+        return None if self.default_cell is None else self.value(self.default_cell)
+
+    def _set_default(self, default: Any) -> None:
+        if not self.holds(cell := self.cell(default)):
+            raise ValueError(f"the default {default!r} is not one of the values of {self!r}")
+        self.default_cell = cell
+
+    def _hints(self) -> dict[str, Any]:
+        hints = {"limits": self.limits and list(self.limits), "default": self.default_cell}
+        return {name: hint for name, hint in hints.items() if hint is not None}
 
     @abstractmethod
     def at(self, unit: float) -> Cell:
@@ -50,6 +69,12 @@ class Distribution(ABC):
     @abstractmethod
     def holds(self, cell: Cell) -> bool:
         """Whether the cell is in the domain."""
+
+    def allows(self, cell: Cell) -> bool:
+        """Whether the cell is in the domain, or within the limits."""
+        if self.limits is None or isinstance(cell, str):
+            return self.holds(cell)
+        return self.limits[0] <= cell <= self.limits[1]
 
     @abstractmethod
     def to_json(self) -> dict[str, Any]:
@@ -76,6 +101,11 @@ class Distribution(ABC):
     @cached_property
     def key(self) -> str:
         return json.dumps(self.to_json())
+
+    @cached_property
+    def bare_key(self) -> str:
+        """The same for two that differ only in their limits or default."""
+        return json.dumps({name: part for name, part in self.to_json().items() if name not in ("limits", "default")})
 
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Distribution) and self.key == other.key)
@@ -123,6 +153,23 @@ class _Range(Distribution):
         self._start, end = map(math.log, ends) if log else ends
         self._width = (end - self._start) or 1.0
 
+    def _set_hints(self, limits: Any, default: Any) -> None:
+        if limits is not None:
+            if not isinstance(limits, list | tuple) or len(limits) != 2:
+                raise ValueError(f"limits must be a pair, (lowest, highest), not {limits!r}")
+            lowest, highest = (self._bound("each of the limits", limit) for limit in limits)
+            if not (lowest <= self.low and self.high <= highest):
+                raise ValueError(f"the limits {tuple(limits)} must contain the range from {self.low} to {self.high}")
+            if self.log and lowest <= 0:
+                raise ValueError(f"a log scale needs limits above 0, not {tuple(limits)}")
+            self.limits = lowest, highest
+        if default is not None:
+            self._set_default(default)
+
+    @staticmethod
+    @abstractmethod
+    def _bound(what: str, number: Any) -> Any: ...
+
     @abstractmethod
     def _grid_size(self) -> int: ...
 
@@ -166,11 +213,16 @@ class _Range(Distribution):
         return iter([self.low]) if self.size == 1 else super().cells()
 
     def to_json(self) -> dict[str, Any]:
-        return {"type": type(self).__name__, "low": self.low, "high": self.high, "log": self.log, "step": self.step}
+        bounds = {"type": type(self).__name__, "low": self.low, "high": self.high, "log": self.log, "step": self.step}
+        return bounds | self._hints()
 
     def __repr__(self) -> str:
         step = f", step={self.step}" if self.step is not None and (self.step != 1 or type(self) is Float) else ""
-        return f"{type(self).__name__}({self.low}, {self.high}{', log=True' if self.log else ''}{step})"
+        limits = "" if self.limits is None else f", limits={self.limits}"
+        default = "" if self.default_cell is None else f", default={self.default_cell}"
+        return (
+            f"{type(self).__name__}({self.low}, {self.high}{', log=True' if self.log else ''}{step}{limits}{default})"
+        )
 
 
 def _finite(what: str, number: Any) -> Any:
@@ -183,19 +235,33 @@ class Float(_Range):
     """Real numbers from `low` to `high`, both included.
 
     With `step`, the values are ``low``, ``low + step`` and so on, as exact decimals. `when` makes the
-    parameter active only for some values of others.
+    parameter active only for some values of others. Refinement may move the range as far as `limits`.
+    The `default` is tried first.
 
     >>> list(Float(0, 0.35, step=0.1).cells())
     [0.0, 0.1, 0.2, 0.3]
     """
 
     def __init__(
-        self, low: float, high: float, log: bool = False, step: float | None = None, *, when: Condition | None = None
+        self,
+        low: float,
+        high: float,
+        log: bool = False,
+        step: float | None = None,
+        *,
+        when: Condition | None = None,
+        limits: tuple[float, float] | None = None,
+        default: float | None = None,
     ) -> None:
         if step is not None and log:
             raise ValueError("step cannot be combined with a log scale")
-        step = None if step is None else float(_finite("step", step))
-        self._set_up(float(_finite("low", low)), float(_finite("high", high)), log, step, when)
+        step = None if step is None else self._bound("step", step)
+        self._set_up(self._bound("low", low), self._bound("high", high), log, step, when)
+        self._set_hints(limits, default)
+
+    @staticmethod
+    def _bound(what: str, number: Any) -> float:
+        return float(_finite(what, number))
 
     @cached_property
     def _decimals(self) -> tuple[Decimal, Decimal]:
@@ -225,13 +291,28 @@ class Int(_Range):
     [2, 5, 8]
     """
 
-    def __init__(self, low: int, high: int, log: bool = False, step: int = 1, *, when: Condition | None = None) -> None:
-        for what, number in (("low", low), ("high", high), ("step", step)):
-            if _finite(what, number) != int(number):
-                raise ValueError(f"{what} must be a whole number, not {number!r}")
+    def __init__(
+        self,
+        low: int,
+        high: int,
+        log: bool = False,
+        step: int = 1,
+        *,
+        when: Condition | None = None,
+        limits: tuple[int, int] | None = None,
+        default: int | None = None,
+    ) -> None:
+        low, high, step = self._bound("low", low), self._bound("high", high), self._bound("step", step)
         if step != 1 and log:
             raise ValueError("step cannot be combined with a log scale")
-        self._set_up(int(low), int(high), log, int(step), when)
+        self._set_up(low, high, log, step, when)
+        self._set_hints(limits, default)
+
+    @staticmethod
+    def _bound(what: str, number: Any) -> int:
+        if _finite(what, number) != int(number):
+            raise ValueError(f"{what} must be a whole number, not {number!r}")
+        return int(number)
 
     def _grid_size(self) -> int:
         return (self.high - self.low) // self.step + 1
@@ -256,7 +337,7 @@ class Categorical(Distribution):
 
     size: int
 
-    def __init__(self, choices: Iterable[Any], *, when: Condition | None = None) -> None:
+    def __init__(self, choices: Iterable[Any], *, when: Condition | None = None, default: Any = NO_DEFAULT) -> None:
         if isinstance(choices, str | bytes) or not isinstance(choices, Iterable):
             raise ValueError(f"choices must be a list, not {choices!r}")
         given = list(itertools.islice(choices, MAX_CHOICES + 1))
@@ -264,21 +345,27 @@ class Categorical(Distribution):
             raise ValueError(f"there must be from 1 to {MAX_CHOICES:,} choices")
         if isinstance(choices, set | frozenset):
             given.sort(key=label_of)  # a set's order differs between processes
-        self._values: dict[str, Any] = {}
+        values: dict[str, Any] = {}
         objects = {}
         for choice in given:
             label = first = label_of(choice)
             if type(choice) not in PLAIN_TYPES and type(choice) is not ObjectLabel and not is_literal(label):
                 for twin in itertools.count(2):  # objects that look alike are told apart by their order
-                    if self._values.get(label, choice) is choice:
+                    if values.get(label, choice) is choice:
                         break
                     label = f"<{first[1:-1]} #{twin}>"
                 objects[label] = choice
-            self._values.setdefault(label, choice)
-        self.labels = tuple(self._values)
-        self.choices = tuple(self._values.values())
+            values.setdefault(label, choice)
+        self._values, self.labels, self.choices = values, tuple(values), tuple(values.values())
         self.size, self.when, self.objects = len(self.labels), when, objects
         self._units = {label: (index + 0.5) / self.size for index, label in enumerate(self.labels)}
+        if default is not NO_DEFAULT:
+            self._set_default(default)
+
+    def only(self, labels: Sequence[str]) -> "Categorical | None":
+        """Those of its choices, by label alone. None if there are none."""
+        default = value_of(str(self.default_cell)) if self.default_cell in labels else NO_DEFAULT
+        return Categorical(map(value_of, labels), default=default) if labels else None
 
     def at(self, unit: float) -> Cell:
         return self.labels[min(int(unit * self.size), self.size - 1)]
@@ -314,7 +401,8 @@ class Categorical(Distribution):
         return choice if type(choice) in PLAIN_TYPES or cell in self.objects else copy.deepcopy(choice)
 
     def to_json(self) -> dict[str, Any]:
-        return {"type": "Categorical", "labels": list(self.labels)}
+        return {"type": "Categorical", "labels": list(self.labels)} | self._hints()
 
     def __repr__(self) -> str:
-        return f"Categorical([{', '.join(self.labels)}])"
+        default = "" if self.default_cell is None else f", default={self.default_cell}"
+        return f"Categorical([{', '.join(self.labels)}]{default})"

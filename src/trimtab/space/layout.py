@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from trimtab.space.distributions import Categorical, Distribution, Float, Int
+from trimtab.space.distributions import NO_DEFAULT, Categorical, Distribution, Float, Int
 from trimtab.space.labels import value_of
 from trimtab.space.quantiles import Quantiles
 
@@ -50,15 +50,15 @@ EMPTY_LAYOUT = Layout(())
 
 def distribution_from_json(described: Mapping[str, Any]) -> Distribution:
     if described["type"] == "Categorical":
-        return _categorical(tuple(described["labels"]))
+        return _categorical(tuple(described["labels"]), described.get("default"))
     if described["type"] == "Quantiles":
         return Quantiles(described["table"], described["discrete"])
-    return _range(**described)
+    return _range(**{**described, "limits": tuple(described["limits"])} if "limits" in described else described)
 
 
 @lru_cache(maxsize=1024)
-def _categorical(labels: tuple[str, ...]) -> Distribution:
-    return Categorical(map(value_of, labels))
+def _categorical(labels: tuple[str, ...], default: str | None) -> Distribution:
+    return Categorical(map(value_of, labels), default=NO_DEFAULT if default is None else value_of(default))
 
 
 @lru_cache(maxsize=4096)

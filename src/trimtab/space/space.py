@@ -143,6 +143,16 @@ class Space(Mapping[str, Distribution | None]):
                 stack.append(extend(point, len(stack) - 1))
 
     @cached_property
+    def defaults(self) -> Point:
+        """The cell of each parameter that has a default, in the branch that the defaults lead to if it is there."""
+        cells: Point = {}
+        for name, parameter in self.steps:
+            distribution = parameter.given(cells) or self[name]
+            if distribution is not None and distribution.default_cell is not None:
+                cells.setdefault(name, distribution.default_cell)
+        return cells
+
+    @cached_property
     def _varying(self) -> set[str]:
         return {name for name, parameter in self.steps if parameter.varies}
 

@@ -6,15 +6,17 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from trimtab.space.declare import naming
-from trimtab.space.distributions import Categorical, Distribution, Float, Int
+from trimtab.space.distributions import NO_DEFAULT, Categorical, Distribution, Float, Int
 from trimtab.space.labels import PLAIN_TYPES
 
 Choice = TypeVar("Choice")
 
 
-def _new_range(kind: type[Float | Int], name: str, low: Any, high: Any, log: bool, step: Any) -> Distribution:
+def _new_range(
+    kind: type[Float | Int], name: str, low: Any, high: Any, log: bool, step: Any, limits: Any, default: Any
+) -> Distribution:
     with naming(name):
-        return kind(low, high, log, step)
+        return kind(low, high, log, step, limits=limits, default=default)
 
 
 _interned_range = lru_cache(maxsize=4096, typed=True)(_new_range)
@@ -27,15 +29,15 @@ def _range(*arguments: Any) -> Distribution:
         return _new_range(*arguments)
 
 
-def _categorical(name: str, choices: Iterable[Any]) -> Categorical:
+def _categorical(name: str, choices: Iterable[Any], default: Any) -> Categorical:
     with naming(name):
-        return Categorical(choices)
+        return Categorical(choices, default=default)
 
 
-@lru_cache(maxsize=1024)
-def _plain_categorical(name: str, choices: tuple[Any, ...], types: tuple[type, ...]) -> Categorical:
+@lru_cache(maxsize=1024, typed=True)
+def _plain_categorical(name: str, choices: tuple[Any, ...], types: tuple[type, ...], default: Any) -> Categorical:
     """`types` is part of the cache's key, because 1, 1.0 and True are equal."""
-    return _categorical(name, choices)
+    return _categorical(name, choices, default)
 
 
 class Suggests(ABC):
@@ -47,17 +49,44 @@ class Suggests(ABC):
     def _suggest(self, name: str, distribution: Distribution) -> Any: ...
 
     def suggest_float(
-        self, name: str, low: float, high: float, *, step: float | None = None, log: bool = False
+        self,
+        name: str,
+        low: float,
+        high: float,
+        *,
+        step: float | None = None,
+        log: bool = False,
+        limits: tuple[float, float] | None = None,
+        default: float | None = None,
     ) -> float:
-        """A real number from `low` to `high`, both included."""
-        return self._suggest(name, _range(Float, name, low, high, log, step))
+        """A real number from `low` to `high`, both included.
 
-    def suggest_int(self, name: str, low: int, high: int, step: int = 1, log: bool = False) -> int:
-        """A whole number from `low` to `high`, both included."""
-        return self._suggest(name, _range(Int, name, low, high, log, step))
+        Refinement and `Study.set_space` may move the range, but never past `limits`, which are the range itself
+        unless given. The `default` is tried first, and guides the default sampler until results say otherwise.
+        """
+        return self._suggest(name, _range(Float, name, low, high, log, step, limits, default))
 
-    def suggest_categorical(self, name: str, choices: Iterable[Choice]) -> Choice:
-        """One of `choices`, which may be of any type."""
-        if isinstance(choices, list | tuple) and PLAIN_TYPES.issuperset(types := tuple(map(type, choices))):
-            return self._suggest(name, _plain_categorical(name, tuple(choices), types))
-        return self._suggest(name, _categorical(name, choices))
+    def suggest_int(
+        self,
+        name: str,
+        low: int,
+        high: int,
+        step: int = 1,
+        log: bool = False,
+        *,
+        limits: tuple[int, int] | None = None,
+        default: int | None = None,
+    ) -> int:
+        """A whole number from `low` to `high`, both included. `limits` and `default` are as in `suggest_float`."""
+        return self._suggest(name, _range(Int, name, low, high, log, step, limits, default))
+
+    def suggest_categorical(self, name: str, choices: Iterable[Choice], *, default: Choice = NO_DEFAULT) -> Choice:
+        """One of `choices`, which may be of any type. The `default` is tried first."""
+        is_plain = default is NO_DEFAULT or type(default) in PLAIN_TYPES
+        if (
+            is_plain
+            and isinstance(choices, list | tuple)
+            and PLAIN_TYPES.issuperset(types := tuple(map(type, choices)))
+        ):
+            return self._suggest(name, _plain_categorical(name, tuple(choices), types, default))
+        return self._suggest(name, _categorical(name, choices, default))

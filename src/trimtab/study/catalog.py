@@ -2,7 +2,7 @@
 
 import itertools
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from trimtab.exceptions import DuplicatedStudyError, StorageError, StudyNotFoundError
@@ -15,6 +15,7 @@ from trimtab.storage import Storage, StorageLike, open_storage
 from trimtab.study.journal import Journal
 from trimtab.study.settings import Direction, checked, defaults, reconfigure, settings_from
 from trimtab.study.study import Study
+from trimtab.study.warm_start import copies
 
 _SOLE_NAME = "study"
 
@@ -33,6 +34,7 @@ def create_study(
     metric: str | Sequence[str] | None = None,
     allow_repeats: bool | None = None,
     scheduler: Scheduler | None = None,
+    warm_start: Study | StorageLike | Iterable[Study | StorageLike] = None,
 ) -> Study:
     """Create a study or, with `load_if_exists`, go on with a stored one. What is left out stays as stored.
 
@@ -49,6 +51,8 @@ def create_study(
         metric: The entry to optimise, where the objective returns a dict; or one for each direction.
         allow_repeats: Whether a point may be tried twice, as suits a very noisy objective on few points.
         scheduler: Takes the pruner's place, as `PBT` does.
+        warm_start: Earlier studies on related data, or storages that hold one each. They guide the search, but
+            count as none of its results.
     """
     _check_name(study_name)
     declared = None if space is None else Space(space)
@@ -63,6 +67,10 @@ def create_study(
         scheduler=scheduler,
         space=declared,
     )
+    if warm_start is not None:
+        sources = warm_start if isinstance(warm_start, Iterable) and not isinstance(warm_start, str) else [warm_start]
+        earlier = (one if isinstance(one, Study) else load_study(storage=one) for one in sources)
+        named["earlier"] = copies((study.study_name, study._journal.read()) for study in earlier)
     opened = open_storage(storage)
     if study_name is None and load_if_exists:
         study_name = _find(opened, None)[0] if opened.studies() else _SOLE_NAME

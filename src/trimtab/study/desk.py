@@ -15,21 +15,19 @@ from trimtab.history.events import (
     Constrained,
     Finished,
     GradientSet,
-    Inherited,
     Paused,
     Replanned,
     Reported,
     Resumed,
     Saved,
-    Started,
     StepsCounted,
     is_asked,
 )
 from trimtab.history.records import record_of
-from trimtab.logging import warn
+from trimtab.logging import logger, warn
 from trimtab.samplers import Sampler
 from trimtab.samplers.random import uninformed
-from trimtab.schedulers import Fork, Move, Resume, Review, Scheduler, Start, Stop, Wait
+from trimtab.schedulers import Review, Scheduler
 from trimtab.space import Distribution, Point
 from trimtab.space.declare import nearest_hint
 from trimtab.space.layout import layout_of
@@ -40,6 +38,7 @@ from trimtab.study.lagging import LaggedHistory
 from trimtab.study.liveness import fail_dead_trials
 from trimtab.study.overlaps import NotYet
 from trimtab.study.planning import Planner
+from trimtab.study.starting import Starter, Turn
 
 _MAX_RESTARTS = 20
 _PASSWORD = re.compile(r"(\w://[^\s/:@]{0,99}:)[^\s@]+(?=@)|(\bpassword=)[^\s&'\"]+")
@@ -49,18 +48,6 @@ class Shift(NamedTuple):
     """How a run with workers wants its trials handled. It never blocks: a call that must wait raises `NotYet`."""
 
     view: LaggedHistory | None
-
-
-class Turn(NamedTuple):
-    """What came of one move."""
-
-    job: Job | None = None
-    is_new: bool = False
-    """Whether the job is a new trial, and not a paused one."""
-    stopped: int | None = None
-    """A paused trial that has ended."""
-    repeats: bool = False
-    lacks_point: bool = False
 
 
 class Desk:
@@ -75,12 +62,13 @@ class Desk:
         self._runs: dict[int, str] = {}
         """The run of each trial that this desk has started and not finished."""
         self._restarts: Counter[int] = Counter()
+        self._lapsed: set[str] = set()
         self._shown = overlaps.ShownValues()
 
     def record(self, number: int, deepcopy: bool = True) -> FrozenTrial:
         return record_of(self.journal.history, number, self.objects, deepcopy)
 
-    def begin(self, run: str, total: int | None = None, may_add: bool = True) -> Turn:
+    def begin(self, run: str, total: int | None = None, may_add: bool = True, confirms: int | None = None) -> Turn:
         """Makes one move: a retry, or the scheduler's. A new trial is a queued one, or a point from the sampler.
 
         None is added without `may_add`, or if `total` trials are finished, paused or under way.
@@ -90,17 +78,11 @@ class Desk:
         def compose(stored: History) -> list[Event]:
             nonlocal turn
             history = stored if view is None else view.catch_up()
-            has_room = may_add and moves.has_room(history, total)
-            retry_of = next((n for n in history.to_retry if n in stored.to_retry), None) if has_room else None
-            if retry_of is not None and (not history.waiting or retry_of in history.checkpoints):
-                turn, events = self._start(stored, history, run, Start(), retry_of)
-                return events
-            move = moves.next_move(self.scheduler, history, has_room)
-            if is_asked(run) and not isinstance(move, Start):
-                move = Start()
-            turn, events = self._make(stored, history, run, move)
-            if turn.lacks_point and isinstance(move := moves.last_resort(history), Resume):
-                turn, events = self._make(stored, history, run, move)
+            starter = Starter(stored, history, run, self.sampler, self.objects, self._marked)
+            if confirms is None:
+                turn, events = starter.next_turn(self.scheduler, may_add and moves.has_room(history, total))
+            else:
+                turn, events = starter.confirmation(confirms)
             return events
 
         self.journal.write(compose)
@@ -110,57 +92,6 @@ class Desk:
                 warn(f"Every point of the space has been tried, so trial {turn.job.number} repeats one.")
         self.checkpoints.tidy()
         return turn
-
-    def _make(self, stored: History, history: History, run: str, move: Move) -> tuple[Turn, list[Event]]:
-        if isinstance(move, Start):
-            return self._start(stored, history, run, move, None)
-        needed = (move.parent, move.replaces) if isinstance(move, Fork) else move
-        # A deterministic run's view is late, and another program may have been quicker.
-        if isinstance(move, Wait) or any(number not in stored.paused for number in needed if number is not None):
-            return Turn(), []
-        if isinstance(move, Fork):
-            return self._start(stored, history, run, move, None)
-        number = move.number
-        if isinstance(move, Stop):
-            return Turn(stopped=number), [moves.stopping(history, number)]
-        planner = Planner(self.sampler, history, self.objects, number, None)
-        plan = Plan(history.layouts[number], history.point(number))
-        return Turn(planner.job(history.start_times[number] or 0.0, plan, number)), [Resumed(number, run)]
-
-    def _start(
-        self, stored: History, history: History, run: str, move: Start | Fork, retry_of: int | None
-    ) -> tuple[Turn, list[Event]]:
-        takes_queued = isinstance(move, Start) and retry_of is None
-        number = next(iter(history.waiting), len(history)) if takes_queued else len(history)
-        planner = Planner(self.sampler, history, self.objects, number, retry_of)
-        is_free = takes_queued and planner.is_free
-        if is_free and history is stored and not is_asked(run) and overlaps.is_crowded(history):
-            return Turn(lacks_point=True), []
-        plan, is_new, note = planner.choose(history.space, move.point if isinstance(move, Fork) else {})
-        repeats = not is_new and is_free and self._knows_every_point(history)
-        if repeats and not is_asked(run):
-            return Turn(lacks_point=True), []
-        heir_of = stopped = None
-        if isinstance(move, Fork):
-            heir_of, stopped = move.parent, move.replaces
-        elif retry_of in history.checkpoints and history.point(retry_of).items() <= plan.point.items():
-            heir_of = retry_of
-        job = planner.job(time.time(), self._marked(plan, planner, run) if is_free else plan, heir_of)
-        cells, schedule_note = tuple(plan.point.values()), move.note
-        if schedule_note is not None:
-            schedule_note = self.journal.storage.storable(schedule_note)
-        events = definitions(stored, [plan.layout])
-        events.append(Started(number, job.start_time, run, plan.layout.key, cells, note, retry_of, schedule_note))
-        if retry_of is not None:
-            events += [AttrSet(number, *item) for item in job.user_attrs.items()]
-        if heir_of is not None:
-            events.append(Inherited(number, heir_of, *history.checkpoints[heir_of]))
-        if stopped is not None:
-            events.append(moves.stopping(history, stopped))
-        return Turn(job, True, stopped, repeats), events
-
-    def _knows_every_point(self, history: History) -> bool:
-        return history.space.is_certain or hasattr(self.sampler, "why_exhausted")
 
     def _view(self, run: str) -> LaggedHistory | None:
         return self.shifts[run].view if run in self.shifts else None
@@ -196,18 +127,36 @@ class Desk:
             nonlocal plan, doomed, afresh
             plan, doomed = self._next_plan(stored, number, asked, cells, as_planned)
             afresh = None
-            if number in stored.resumed_at and _changes_a_value(stored.point(number), plan, asked):
+            is_bound = number in stored.resumed_at or number in stored.confirms
+            if is_bound and (name := _changed_name(stored.point(number), plan, asked)) is not None:
+                if number in stored.confirms:
+                    raise ValueError(
+                        f"Trial {stored.confirms[number]} cannot be confirmed: the objective no longer offers its "
+                        f"value of {name!r}"
+                    )
                 planner = Planner(self.sampler, stored, self.objects, number, stored.retry_of.get(number))
                 afresh = planner.job(stored.start_times[number] or 0.0, plan)
             return _replanned(stored, number, plan, 0 if afresh else len(asked))
 
         self._write_for(number, compose)
+        self._tell_of_lapse(*next(reversed(asked.items())))
         if afresh is not None:  # its checkpoint was trained with a value that the objective no longer offers
             raise Restart(afresh)
         if doomed:
             raise Restart(self._start_again(number))
         assert plan is not None
         return plan
+
+    def _tell_of_lapse(self, name: str, own: Distribution) -> None:
+        rounds = self.journal.history.rounds
+        if (
+            rounds
+            and not rounds[-1].automatic
+            and rounds[-1].overrides.has_lapsed(name, own)
+            and name not in self._lapsed
+        ):
+            self._lapsed.add(name)
+            logger.warning("The objective now asks for %r as %r, so that takes the place of set_space's.", name, own)
 
     def _next_plan(
         self, stored: History, number: int, asked: dict[str, Distribution], cells: Point, as_planned: bool
@@ -238,7 +187,7 @@ class Desk:
             plan = plan if as_planned else self._marked(plan, planner, run)
         # By itself, a trial is not restarted before some trial has shown the whole space.
         may_restart = bool(history.judged or others) and self._restarts[number] < _MAX_RESTARTS
-        return plan, not is_new and may_restart and self._knows_every_point(history)
+        return plan, not is_new and may_restart and planner.knows_every_point
 
     def _planner(self, stored: History, number: int) -> Planner:
         sampler, history, view = self.sampler, stored, self._view(stored.running[number])
@@ -258,7 +207,7 @@ class Desk:
         def compose(stored: History) -> list[Event]:
             nonlocal job
             job, planner = None, self._planner(stored, number)
-            plan, is_new, _ = planner.choose(planner.history.space, {})
+            plan, is_new, _ = planner.choose(planner.history.own_space, {})
             # The choice does not vary in a deterministic run, so a second restart would lead to a third.
             if not is_new or (planner.history is not stored and self._restarts[number] > 1):
                 return []
@@ -298,7 +247,7 @@ class Desk:
         with self.journal.lock:
             view = self._view(self._runs.get(number, "")) if self.shifts else None
             history = self.journal.history if view is None else view.as_seen_by(number)
-            if not history.reports.get(number) or number not in history.running:
+            if not history.reports.get(number) or number not in history.running or number in history.confirms:
                 return Review.CONTINUE
             return self.scheduler.review(history, number)
 
@@ -400,8 +349,8 @@ def _masked(text: str | None) -> str | None:
     return text and _PASSWORD.sub(r"\1\2***", text)
 
 
-def _changes_a_value(old: Point, plan: Plan, asked: dict[str, Distribution]) -> bool:
-    return any(name in old and old[name] != plan.point[name] for name in asked)
+def _changed_name(old: Point, plan: Plan, asked: dict[str, Distribution]) -> str | None:
+    return next((name for name in asked if name in old and old[name] != plan.point[name]), None)
 
 
 def _replanned(history: History, number: int, plan: Plan, asked: int) -> list[Event]:

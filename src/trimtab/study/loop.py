@@ -7,6 +7,7 @@ import secrets
 import threading
 import time
 from collections import Counter, deque
+from collections.abc import Iterable
 from functools import partial
 
 from trimtab.exceptions import StorageError, StudyNotFoundError
@@ -16,13 +17,15 @@ from trimtab.execution.trial import Job
 from trimtab.history import Ending, History
 from trimtab.logging import logger, printable
 from trimtab.study.budget import Budget
-from trimtab.study.desk import Desk, Shift, Turn
+from trimtab.study.desk import Desk, Shift
 from trimtab.study.lagging import LaggedHistory
 from trimtab.study.liveness import Heartbeat, fail_dead_trials
 from trimtab.study.options import Options
 from trimtab.study.overlaps import NotYet, other_trials
 from trimtab.study.probing import objective_has_changed
 from trimtab.study.progress import Progress
+from trimtab.study.rounds import refine
+from trimtab.study.starting import Turn
 
 _MAX_PROBE_ROUNDS = 100
 _TICK_SECONDS = 0.1
@@ -32,7 +35,9 @@ _SECONDS_BETWEEN_LOOKS = 0.5
 class Run:
     """One call of `optimize`. It starts trials, answers their calls, and stores their results."""
 
-    def __init__(self, desk: Desk, task: Task, options: Options) -> None:
+    def __init__(self, desk: Desk, task: Task, options: Options, finalists: Iterable[int] | None = None) -> None:
+        """With `finalists`, it runs a confirmation of each of those trials, and nothing else."""
+        self._finalists = None if finalists is None else deque(finalists)
         self._desk, self._journal, self._task, self._options = desk, desk.journal, task, options
         self._name = secrets.token_hex(8)
         self._first_number = len(desk.journal.read())
@@ -157,8 +162,14 @@ class Run:
         return self.stopped or self._budget.is_spent(self._history)
 
     def _begin(self) -> Turn:
+        has_room = self._budget.has_room(self._history)
         try:
-            turn = self._desk.begin(self._name, self._options.total_trials, self._budget.has_room(self._history))
+            if self._finalists is not None:
+                turn = self._desk.begin(self._name, confirms=self._finalists.popleft()) if self._finalists else Turn()
+            else:
+                if self._options.refine and has_room:
+                    refine(self._journal, self._history)
+                turn = self._desk.begin(self._name, self._options.total_trials, has_room)
         except Exception as error:
             self._wind_down(error)
             return Turn()
@@ -184,6 +195,9 @@ class Run:
         if self._probe_rounds <= _MAX_PROBE_ROUNDS and objective_has_changed(
             self._journal, partial(self._probe, executor), self._name, self._first_number
         ):
+            return True
+        rounds = self._history.rounds
+        if rounds and (self._options.refine or rounds[-1].automatic) and refine(self._journal, self._history, True):
             return True
         self.stopped = True
         self._tell_exhausted()
@@ -284,6 +298,8 @@ class Run:
             return
         history = self._history
         size, advice = history.space.size, "Widen a range to go on"
+        if history.space is not history.own_space:
+            advice = "Go back to the objective's own ranges with set_space({})"
         if {history.endings[number] for number in history.judged} == {Ending.BAD}:
             advice = "Every trial failed. Once the objective is mended, start a new study"
         logger.warning(

@@ -28,6 +28,7 @@ class Options:
         if not all(map(callable, self.callbacks)):
             raise TypeError(f"callbacks must be functions, not {callbacks!r}")
         self.gc_after_trial = bool(given.get("gc_after_trial"))
+        self.refine = bool(given.get("refine"))
         self.show_progress_bar: bool | None = given.get("show_progress_bar")
         self.placement = _placement(given)
         self.deterministic = bool(given.get("deterministic")) and self.placement.workers > 1

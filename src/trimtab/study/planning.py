@@ -10,7 +10,7 @@ from trimtab.samplers import Sampler
 from trimtab.samplers.random import uninformed
 from trimtab.space import Distribution, Point, Space
 from trimtab.space.layout import layout_of
-from trimtab.study.proposing import inherited_cells, propose
+from trimtab.study.proposing import defaults_were_tried, inherited_cells, propose
 
 
 class Choice(NamedTuple):
@@ -32,11 +32,20 @@ class Planner(NamedTuple):
     def is_free(self) -> bool:
         """False where the user, an interrupted trial or the trial's own past has chosen values."""
         history = self.history
-        return self.retry_of is None and self.number not in history.queued and not self._continues
+        return self.retry_of is None and self.number not in history.queued and self._past is None
 
     @property
-    def _continues(self) -> bool:
-        return self.number in self.history.checkpoints
+    def _past(self) -> int | None:
+        """The trial whose values this one is bound to: itself, once it has a checkpoint, or one that it confirms."""
+        return self.number if self.number in self.history.checkpoints else self.history.confirms.get(self.number)
+
+    @property
+    def knows_every_point(self) -> bool:
+        return self.history.space.is_certain or hasattr(self.sampler, "why_exhausted")
+
+    def searched(self, own: Space) -> Space:
+        overrides = self.history.overrides_of(self.number) if self.history.rounds else None
+        return own if overrides is None else overrides.over(own)
 
     def job(self, start_time: float, plan: Plan, heir_of: int | None = None) -> Job:
         """With `heir_of`, it goes on from that trial's checkpoint, which may be its own."""
@@ -49,15 +58,22 @@ class Planner(NamedTuple):
         labels = self.history.queued.get(self.number if self.retry_of is None else self.retry_of)
         return user_values(labels, self.objects) if labels else {}
 
-    def choose(self, space: Space, in_use: Point, wished: Point | None = None) -> Choice:
-        """A point that keeps the cells `in_use`, then those that the trial was given, then those `wished` for."""
-        fixed = in_use
+    def choose(self, own: Space, in_use: Point, wished: Point | None = None) -> Choice:
+        """A point that keeps the cells `in_use`, then those that the trial was given, then those `wished` for.
+
+        The plan has the objective's `own` ranges, so a trial needs to know nothing of overrides.
+        """
+        fixed, space, is_new = in_use, self.searched(own), False
         if not self.is_free:
-            source = self.number if self._continues else self.retry_of
-            retried = {} if source is None else self.history.point(source)
-            fixed = inherited_cells(space, self._given(), retried | in_use) | in_use
-        (point, note), is_new = propose(self.sampler, space, self.history, self.number, (wished or {}) | fixed)
-        layout = space.layout(point)
+            source = self.retry_of if self._past is None else self._past
+            past = {} if source is None else self.history.point(source)
+            fixed = inherited_cells(own, self._given(), past | in_use) | in_use
+        elif space.defaults and not defaults_were_tried(self.history, space, self.number):
+            first = (wished or {}) | space.defaults | fixed
+            (point, note), is_new = propose(self.sampler, space, self.history, self.number, first)
+        if not is_new:
+            (point, note), is_new = propose(self.sampler, space, self.history, self.number, (wished or {}) | fixed)
+        layout = own.layout(point)
         if tuple(point) != layout.names:
             if point.keys() != layout.distributions.keys():
                 raise ValueError(f"The sampler proposed {list(point)}, but the parameters are {list(layout.names)}")
@@ -66,12 +82,12 @@ class Planner(NamedTuple):
 
     def choose_rest(self, asked: dict[str, Distribution], cells: Point) -> Choice:
         """Samples the rest of a trial again, on the smaller space that its calls so far leave."""
-        space, old = self.history.space.narrowed_to(asked), self.history.point(self.number)
-        choice = self.choose(space, cells)
-        if choice.is_new or not all(name in old and asked[name].holds(old[name]) for name in asked.keys() - cells):
+        own, old = self.history.own_space.narrowed_to(asked), self.history.point(self.number)
+        choice = self.choose(own, cells)
+        if choice.is_new or not all(name in old for name in asked):
             return choice
-        if cells.items() <= old.items() and not space.misfits(old):  # only its own plan is left
-            return Choice(Plan(space.layout(old), {name: old[name] for name in space if name in old}), True)
+        if cells.items() <= old.items() and not self.searched(own).misfits(old):  # only its own plan is left
+            return Choice(Plan(own.layout(old), {name: old[name] for name in own if name in old}), True)
         return choice
 
     def keep(self, asked: dict[str, Distribution]) -> Choice:
@@ -83,9 +99,11 @@ class Planner(NamedTuple):
         """A plan that owes nothing to other trials: the last value asked for keeps its position in its range."""
         wished, name = self.history.point(self.number), next(reversed(asked))
         if (planned := self.history.layouts[self.number].distributions.get(name)) is not None:
-            unit = float(planned.units([wished.pop(name)])[0])
+            overrides = self.history.overrides_of(self.number)
+            before, after = (overrides.applied(name, one) if overrides else one for one in (planned, asked[name]))
+            unit = float(before.units([wished.pop(name)])[0])
             if 0 <= unit <= 1:
-                wished[name] = asked[name].at(unit)
+                wished[name] = after.at(unit)
         planner = self._replace(sampler=uninformed(self.sampler))
         return planner.choose(Space().narrowed_to(self._with_rest(asked)), cells, wished)
 

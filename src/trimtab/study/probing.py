@@ -17,11 +17,11 @@ _NO_TRIAL = -1
 def objective_has_changed(journal: Journal, attempt: Callable[[Job], Outcome], run: str, since: int) -> bool:
     """Probes each branch that a trial before number `since` took, and logs the first change found."""
     history = journal.read()
-    space = history.space
+    space, own = history.space, history.own_space
     if history.declared and len(space) == len(history.declared):
         return False
     for point in _branches_to_probe(history, space, since):
-        plan = Plan(layout_of({name: d for name, d in space.active(point).items() if name in point}), point)
+        plan = Plan(layout_of({name: d for name, d in own.active(point).items() if name in point}), point)
         _, used, returned, *_ = attempt(Job(_NO_TRIAL, history.settings["seed"], 0.0, plan, {}, {}, len(history)))
         if used is None:  # its worker was lost, which shows nothing
             continue
@@ -29,7 +29,7 @@ def objective_has_changed(journal: Journal, attempt: Callable[[Job], Outcome], r
         if returned or not plan.layout.starts_with(layout):
             probed = Probed(run, layout.key, used.cells, returned)
             journal.write(lambda history: [*definitions(history, [layout]), probed])  # noqa: B023
-            if journal.history.space is not space:
+            if journal.history.own_space is not own:
                 return True
     return False
 

@@ -44,5 +44,6 @@ def _search(direction: str, func: Function, space: Mapping[str, Any], options: d
     metric = options.get("metric")
     directions = [direction] * (len(metric) if metric and isinstance(metric, list | tuple) else 1)
     study = create_study(directions=directions, space=space, **{k: v for k, v in options.items() if k in for_study})
+    study._takes_params = func
     study.optimize(lambda trial: func(trial.params), **run_options)
     return study

@@ -5,40 +5,36 @@ import numbers
 import pickle
 import secrets
 import threading
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from trimtab.execution.attempt import Objective, Outcome, Task
 from trimtab.execution.results import Goal
 from trimtab.execution.trial import Trial
-from trimtab.history import FrozenTrial, StudyDirection, TrialState
+from trimtab.history import FrozenTrial, TrialState
 from trimtab.history.events import ASK_RUN, is_asked
 from trimtab.logging import warn
-from trimtab.numerics.pareto import hypervolume
 from trimtab.samplers import AutoSampler, Sampler
 from trimtab.schedulers import AutoPruner, Scheduler
 from trimtab.space import Categorical, Space
 from trimtab.space.labels import ObjectLabel
 from trimtab.storage import Storage
 from trimtab.stored import SAMPLERS
-from trimtab.study import adding
+from trimtab.study import adding, confirming, rounds
 from trimtab.study.constraints import required_function
-from trimtab.study.dataframe import DEFAULT_ATTRS, trials_dataframe
 from trimtab.study.desk import Desk
 from trimtab.study.journal import Journal
 from trimtab.study.liveness import fail_dead_trials
 from trimtab.study.loop import Run
 from trimtab.study.options import Callback, Catch, Options
 from trimtab.study.settings import reconfigure, settings_from, stored_scheduler
-from trimtab.study.summary import summarise, why_no_best
+from trimtab.study.view import StudyView
 
 if TYPE_CHECKING:
-    import pandas
+    from trimtab.analysis.confirmation import Confirmation
 
 
-class Study:
+class Study(StudyView):
     """A search and its trials. Get one from `create_study` or `load_study`."""
 
     def __init__(
@@ -53,6 +49,8 @@ class Study:
         self._ask_run = f"{ASK_RUN}-{secrets.token_hex(4)}"
         self._open: dict[int, Trial] = {}
         self._runs: list[Run] = []
+        self._takes_params: Callable[..., Any] | None = None
+        """The function given to `minimize` or `maximize`, which takes a dict and not a trial."""
         for parameter in journal.declared.parameters.values() if journal.declared else ():
             for distribution in parameter.distributions:
                 self._desk.objects.update(distribution.objects)
@@ -83,6 +81,7 @@ class Study:
         memory_limit: int | str | None = None,
         gpus_per_trial: float | None = None,
         deterministic: bool = False,
+        refine: bool = False,
     ) -> None:
         """Run trials until a limit is reached, `stop` is called or the space is exhausted.
 
@@ -101,6 +100,7 @@ class Study:
             memory_limit: Kill a trial whose processes hold more than this, such as ``"8GB"``.
             gpus_per_trial: Give each trial that many GPUs of its own, or a share of one.
             deterministic: Make a parallel run repeatable: trial n sees only results up to n - `n_jobs`.
+            refine: Move, narrow and widen the ranges as results come in, within each parameter's `limits`.
 
         >>> import trimtab as tt
         >>> study = tt.create_study(seed=0)
@@ -108,19 +108,46 @@ class Study:
         >>> study.best_params
         {'x': 7}
         """
-        options = Options(locals())
+        self._run(func, Options(locals()))
+
+    def _run(self, func: Objective, options: Options, finalists: list[int] | None = None) -> None:
         if not callable(func):
             raise TypeError(f"The objective must be a function, not {func!r}")
         if any(run.thread == threading.get_ident() for run in self._runs):
             raise RuntimeError("optimize cannot be called from the same study's objective or callbacks")
         history = self._journal.read()
-        task = Task(func, self._prepare(), Goal.of(history), options.catch, gc_after_trial)
-        run = Run(self._desk, task, options)
+        task = Task(func, self._prepare(), Goal.of(history), options.catch, options.gc_after_trial)
+        run = Run(self._desk, task, options, finalists)
         self._runs.append(run)
         try:
             run.go()
         finally:
             self._runs.remove(run)
+
+    def confirm(self, objective: Objective, top: int = 5, repeats: int = 5, **options: Any) -> "Confirmation":
+        """Run each of the `top` best trials `repeats` more times, and say whether the winner stands out.
+
+        Repeats differ by `Trial.seed`. They are stored as trials, but are never pruned, and never the best.
+        The other keywords are those of `optimize` that say where and how trials run.
+        """
+        from trimtab.analysis.confirmation import confirmation
+
+        with self._journal.lock:
+            history = self._journal.read()
+            finalists, first = confirming.finalists(history, top, repeats), len(history)
+        if (function := self._takes_params) is objective:
+            objective = lambda trial: function(trial.params)  # noqa: E731
+        # In turns, so that a run that is cut short has treated all alike.
+        self._run(objective, confirming.options_for(options, len(finalists) * repeats), finalists * repeats)
+        with self._journal.lock:
+            return confirmation(self._journal.read(), finalists, self._desk.objects, first)
+
+    def set_space(self, space: Mapping[str, Any]) -> None:
+        """Search these ranges in place of the objective's own, from the next trial on. All results are kept.
+
+        Parameters that are left out go back to their own ranges. No range goes past the parameter's `limits`.
+        """
+        rounds.set_space(self._journal, space)
 
     def stop(self) -> None:
         """End `optimize` once its running trials have finished."""
@@ -234,108 +261,6 @@ class Study:
         self._unstored.discard("scheduler")
 
     pruner = scheduler
-
-    @property
-    def direction(self) -> StudyDirection:
-        if len(self.directions) > 1:
-            raise RuntimeError("This study has several objectives. Use directions")
-        return self.directions[0]
-
-    @property
-    def directions(self) -> list[StudyDirection]:
-        return list(self._journal.history.directions)
-
-    @property
-    def trials(self) -> list[FrozenTrial]:
-        """Every trial, by number."""
-        return self.get_trials()
-
-    def get_trials(self, deepcopy: bool = True, states: Container[TrialState] | None = None) -> list[FrozenTrial]:
-        """The trials in those states. Without `deepcopy`, attribute values are shared with the study."""
-        with self._journal.lock:
-            numbered = enumerate(self._journal.read().states)
-            return [self._desk.record(n, deepcopy) for n, state in numbered if states is None or state in states]
-
-    @property
-    def best_trials(self) -> list[FrozenTrial]:
-        """The feasible trials that no other beats in every objective. With one objective, the best and its ties."""
-        with self._journal.lock:
-            return [self._desk.record(number) for number in sorted(self._journal.read().front)]
-
-    def hypervolume(self, reference: Sequence[float]) -> float:
-        """The volume between `best_trials` and `reference`, the worst acceptable value of each objective."""
-        with self._journal.lock:
-            history = self._journal.read()
-            signs = np.array([direction.sign for direction in history.directions])
-            corner = np.array(reference, dtype=float, ndmin=1)
-            if corner.shape != signs.shape or not np.isfinite(corner).all():
-                raise ValueError(f"reference needs {len(signs)} finite values, one for each objective: {reference!r}")
-            return hypervolume(history.objectives(history.front), signs * corner)
-
-    @property
-    def best_trial(self) -> FrozenTrial:
-        """The complete, feasible trial with the best value; of several, the first."""
-        with self._journal.lock:
-            history = self._journal.read()
-            if len(history.directions) > 1:
-                raise RuntimeError("A study with several objectives has no one best trial. Use best_trials")
-            if history.best is not None:
-                return self._desk.record(history.best)
-            reasons = [reason for reason, _ in history.failures.values()]
-            raise ValueError(why_no_best(history) + (f" The last failure was: {reasons[-1]}" if reasons else ""))
-
-    @property
-    def best_value(self) -> float:
-        value = self.best_trial.value
-        assert value is not None
-        return value
-
-    @property
-    def best_params(self) -> dict[str, Any]:
-        return self.best_trial.params
-
-    def best_checkpoint(self, number: int | None = None) -> Any:
-        """What the best trial last saved. With several objectives, give the number of one of `best_trials`.
-
-        This unpickles it, so call it only on a storage that you trust.
-        """
-        with self._journal.lock:
-            number = self.best_trial.number if number is None else number
-            if (checkpoint := self._journal.read().last_saved.get(number)) is None:
-                raise ValueError(f"Trial {number} has no checkpoint: it saved none, or it is not among the best")
-            return pickle.loads(self._desk.checkpoints.get(checkpoint))
-
-    @property
-    def space(self) -> Space:
-        """The declared space, or as much of the objective's as trials have shown."""
-        with self._journal.lock:
-            return self._journal.read().space
-
-    @property
-    def coverage(self) -> float:
-        """The share of the space's points that have been tried, from 0 to 1."""
-        with self._journal.lock:
-            space = self.space
-            finite = space and isinstance(space.size, int)
-            return self._journal.history.visited.count_in(space) / space.size if finite else 0.0
-
-    @property
-    def exhausted(self) -> bool:
-        """Whether every point of the space has been tried, or is being tried."""
-        with self._journal.lock:
-            history = self._journal.read()
-            space = history.space
-            return not history.to_retry and space.is_certain and history.visited.first_new(space, {}) is None
-
-    def summary(self) -> str:
-        """The best trial and the state of the search, as text."""
-        with self._journal.lock:
-            history = self._journal.read()
-            return summarise(self.study_name, history, self._desk.record, self.exhausted)
-
-    def trials_dataframe(self, attrs: Sequence[str] = DEFAULT_ATTRS, multi_index: bool = False) -> "pandas.DataFrame":
-        """One row a trial, with columns such as ``params_rate``. Needs pandas."""
-        return trials_dataframe(self.trials, len(self.directions), attrs, multi_index)
 
 
 def _reopen(
