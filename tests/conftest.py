@@ -3,6 +3,7 @@ import os
 
 import pytest
 from postgres_server import PostgresServer, find_programs
+from support import random_study
 
 import trimtab as tt
 
@@ -45,3 +46,25 @@ def dask_client():
     where = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=2, threads_per_worker=1, **where) as cluster, Client(cluster) as client:
         yield client
+
+
+@pytest.fixture(params=["memory", "sqlite"])
+def reopen(request, tmp_path):
+    """Opens the same study anew on each call, with random sampling unless told otherwise."""
+    storage = tt.storage.InMemoryStorage() if request.param == "memory" else tmp_path / "study.db"
+
+    def reopen(**options):
+        return random_study(storage=storage, load_if_exists=True, **options)
+
+    return reopen
+
+
+@pytest.fixture
+def learner():
+    """A study in memory with random sampling."""
+    return random_study()
+
+
+@pytest.fixture(params=[tt.samplers.RandomSampler, tt.samplers.AutoSampler])
+def any_sampler(request):
+    return request.param()

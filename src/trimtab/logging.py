@@ -83,7 +83,8 @@ def disable_propagation() -> None:
 
 def printable(text: object) -> str:
     """Users' text with control characters escaped, so that it cannot drive a terminal or forge a line."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+    text = str(text)
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def warn(message: str) -> None:

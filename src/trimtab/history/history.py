@@ -152,9 +152,8 @@ class History:
         """The complete, feasible trials that no other such trial dominates. Found on demand."""
         front = self._front = self._front or Front(len(self.directions))
         complete = [number for number in self.judged[self._offered :] if self.endings[number] is Ending.COMPLETE]
-        for number, losses in zip(complete, self.objectives(complete), strict=True):
-            if self.violation(number) == 0:
-                front.offer(number, losses)
+        feasible = [number for number in complete if number not in self.constraints or self.violation(number) == 0]
+        front.offer_all(feasible, self.objectives(feasible))
         self._offered = len(self.judged)
         return front.numbers.tolist()
 
