@@ -42,7 +42,9 @@ class ExperimentalWarning(Warning):
     """Never issued. Scripts written for Optuna name it in warning filters."""
 
 
-OptunaError, StorageInternalError = TrimtabError, StorageError
+# The nearest to Optuna's other exceptions.
+OptunaError = CLIUsageError = TrimtabError
+StorageInternalError = StorageError
 
 
 def left_out(module: str, advice: Mapping[str, str]) -> Callable[[str], NoReturn]:

@@ -47,8 +47,8 @@ logger.propagate = False
 
 
 def get_logger(name: str = "trimtab") -> logging.Logger:
-    """The standard library's logger of that name."""
-    return logging.getLogger(name)
+    """The standard library's logger of that name. ``"optuna"`` means ours, as in a script that has moved over."""
+    return logger if name == "optuna" else logging.getLogger(name)
 
 
 def get_verbosity() -> int:

@@ -2,5 +2,6 @@
 
 from trimtab.execution.trial import Trial
 from trimtab.history import FixedTrial, FrozenTrial, TrialState, create_trial
+from trimtab.space.suggest import Suggests as BaseTrial
 
-__all__ = ["FixedTrial", "FrozenTrial", "Trial", "TrialState", "create_trial"]
+__all__ = ["BaseTrial", "FixedTrial", "FrozenTrial", "Trial", "TrialState", "create_trial"]

@@ -90,6 +90,17 @@ class StudyView:
         self._stop_flag = True
 
 
+def history_of(study: Any) -> History:
+    """For a built-in sampler or pruner that is called as Optuna would call it."""
+    if isinstance(study, StudyView):
+        return study.history
+    if hasattr(study, "_journal"):
+        return study._journal.read()
+    raise TypeError(
+        "An Optuna study cannot use trimtab's pruners, and needs its samplers wrapped: trimtab.compat.TrimtabSampler()"
+    )
+
+
 class Replica:
     """Keeps `study` in step with a history. A subclass may keep it in another library's types."""
 

@@ -3,9 +3,9 @@
 import functools
 from typing import Any
 
-from trimtab.history import FrozenTrial, History, TrialState
+from trimtab.history import FrozenTrial, TrialState
 from trimtab.history.records import user_values
-from trimtab.history.replica import StudyView
+from trimtab.history.replica import history_of
 from trimtab.logging import warn_ignored
 from trimtab.samplers.base import Context
 from trimtab.samplers.stepwise import shared_distributions
@@ -43,7 +43,7 @@ class _Methods:
     """A custom sampler may hand parameters on to a built-in one, or derive from it."""
 
     def infer_relative_search_space(self, study: Any, trial: FrozenTrial) -> dict[str, Distribution]:
-        _history_of(study)
+        history_of(study)
         shared = shared_distributions(study.get_trials(deepcopy=False, states=(TrialState.COMPLETE,)))
         return {name: distribution for name, distribution in shared.items() if not distribution.single()}
 
@@ -66,21 +66,13 @@ class _Methods:
 _METHODS = {name: method for name, method in vars(_Methods).items() if callable(method)}
 
 
-def _history_of(study: Any) -> History:
-    if isinstance(study, StudyView):
-        return study.history
-    if hasattr(study, "_journal"):
-        return study._journal.read()
-    raise TypeError("In an Optuna study, one of trimtab's samplers needs a wrapper: trimtab.compat.TrimtabSampler(...)")
-
-
 @functools.lru_cache(maxsize=1024)
 def _space(entries: tuple[tuple[str, Distribution], ...]) -> Space:
     return Space(dict(entries))  # the same object each time, as samplers key their caches by it
 
 
 def _sample(sampler: Any, study: Any, trial: FrozenTrial, distributions: dict[str, Distribution]) -> dict[str, Any]:
-    history = _history_of(study)
+    history = history_of(study)
     seed = history.settings["seed"] if sampler.seed is None else sampler.seed
     context = Context(trial.number, seed, keyed_rng(seed, trial.number, *distributions), {}, lambda point: True)
     point = sampler.sample(_space(tuple(distributions.items())), history, context).point
