@@ -155,6 +155,14 @@ class BaseSearch(internals.BaseSearchCV):  # type: ignore[misc]
     def _best_model(self, work: Work) -> Any:
         return work.problem.configured(self.best_params_)
 
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import get_tags  # like this method, new in scikit-learn 1.6
+
+        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
+        tags.target_tags.multi_output = inner.target_tags.multi_output
+        tags.input_tags.allow_nan, tags.array_api_support = inner.input_tags.allow_nan, False
+        return tags
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "scorer_")
 
