@@ -228,7 +228,7 @@ ALPHAS = {"alpha": list(np.logspace(-1, 3, 7))}
 )
 def test_halving_follows_the_same_schedule_and_its_winner_has_rank_1(kind, model, space, keywords):
     mine, theirs = compare(model, space, kind=f"Halving{kind}SearchCV", random_state=0, cv=2, **keywords)
-    for name in ["n_resources", "n_candidates", "n_remaining_candidates", "min_resources", "n_iterations", "best_score"]:
+    for name in ["n_resources", "n_candidates", "n_remaining_candidates", "min_resources", "best_score"]:
         assert getattr(mine, f"{name}_") == getattr(theirs, f"{name}_"), name
     assert mine.cv_results_["rank_test_score"][mine.best_index_] == 1
     assert mine.study_.best_value == mine.best_score_

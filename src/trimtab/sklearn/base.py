@@ -54,7 +54,7 @@ class BaseSearch(internals.BaseSearchCV):  # type: ignore[misc]
 
     def _keep(self, arguments: Mapping[str, Any]) -> None:
         """Stores the constructor's arguments, given as its ``locals()``."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     @abstractmethod
     def _search(self, work: Work) -> None:

@@ -21,7 +21,7 @@ from trimtab.storage import StorageLike
 from trimtab.study import Study
 
 _SURROGATES = {"GP": AutoSampler, "RF": ForestSampler, "ET": ForestSampler, "GBRT": BoostingSampler, "DUMMY": None}
-_ACQUISITIONS = {"EI": "ei", "PI": "pi", "LCB": "ucb", "gp_hedge": "hedge"}
+_ACQUISITIONS: dict[str, Any] = {"EI": "ei", "PI": "pi", "LCB": "ucb", "gp_hedge": "hedge"}
 
 
 class BayesSearchCV(BaseSearch):

@@ -83,7 +83,7 @@ def select(
     problem: Problem, folds: Folds, metric: str | None, predictions: Sequence[Sequence[np.ndarray]]
 ) -> tuple[np.ndarray, float]:
     """A weight for each candidate, given its predictions by fold, and the mean score with those weights."""
-    stand_in = ensemble_of(problem, [], [])
+    stand_in: Any = ensemble_of(problem, [], [])
     if problem.classes is not None:
         stand_in.classes_ = problem.classes
     cases = [
@@ -98,7 +98,7 @@ def select(
     def score(counts: np.ndarray) -> float:
         total = 0.0
         for (x, y, keywords), each in zip(cases, by_fold, strict=True):
-            vars(stand_in)["_mean"] = lambda _, each=each: np.tensordot(counts / counts.sum(), each, axes=1)
+            stand_in._mean = lambda _, each=each: np.tensordot(counts / counts.sum(), each, axes=1)
             total += Fit(0.0, test=internals.score(stand_in, x, y, problem.scorer, keywords, "raise")).score(metric)
         return total / len(cases)
 

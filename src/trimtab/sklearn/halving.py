@@ -62,7 +62,7 @@ class Ladder:
         means = np.array([row.mean(work.metric) for row in rows])
         failed = np.isnan(means)
         scored = [indices[place] for place in np.argsort(means) if not failed[place]]
-        return scored, [indices[place] for place in np.flatnonzero(failed)]
+        return scored, [indices[place] for place in np.flatnonzero(failed).tolist()]
 
     def close(self, indices: Sequence[int], is_final: bool) -> None:
         for index in indices:

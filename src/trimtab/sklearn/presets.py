@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
-from trimtab import space as _space
 from trimtab.sklearn.pipelines import steps_of
 from trimtab.sklearn.trees import stopping_names
+from trimtab.space import Float, Int
 
 Declared = dict[str, Any]
 _MOST_ROUNDS, _PATIENCE = 2000, 30
@@ -20,14 +20,6 @@ _WRAPPED = {
     "OneVsRestClassifier": "estimator",
     "TransformedTargetRegressor": "regressor",
 }
-
-
-def Float(*given: Any, limits: Any = None, **named: Any) -> Any:
-    return _space.Float(*given, **named)
-
-
-def Int(*given: Any, limits: Any = None, **named: Any) -> Any:
-    return _space.Int(*given, **named)
 
 
 class Setting(NamedTuple):
@@ -72,16 +64,16 @@ def _preset(model: Any, setting: Setting, prefix: str) -> Declared:
     )
 
 
-def _scale(low: float, high: float, limits: tuple[float, float] | None = None) -> Any:
+def _scale(low: float, high: float, limits: tuple[float, float] | None = None) -> Float:
     return Float(low, high, log=True, limits=limits or (low / 1e4, high * 1e4))
 
 
-def _rows(low: int, high: int, setting: Setting) -> Any:
+def _rows(low: int, high: int, setting: Setting) -> Int:
     most = max(low + 1, setting.n_rows // 4)
     return Int(low, min(high, most), log=True, limits=(1, most))
 
 
-def _share(low: float) -> Any:
+def _share(low: float) -> Float:
     return Float(low, 1.0, limits=(0.05, 1.0))
 
 

@@ -115,7 +115,7 @@ class SearchCV(BaseSearch):
             shows_progress=bool(self.verbose),
             total_trials=n_trials,
             timeout=None if timeout is None else max(timeout - (time.monotonic() - began), 0.0),
-            **({"refine": True} if self.refine else {}),
+            refine=self.refine,
         )
         if self.ensemble and (leaders := objective.leaders_with_predictions()):
             self._select_ensemble(work, leaders)
@@ -162,7 +162,7 @@ def _entry_at(own: dict[str, Any], space: Space, must_fit: bool) -> Entry | None
         distribution, value = parameter.given(point), own.get(own_name(name))
         if distribution is None or (own_name(name) not in own and not must_fit):
             continue
-        if not isinstance(distribution, Categorical) and not (is_number(value) and np.isfinite(value)):
+        if not isinstance(distribution, Categorical) and not (is_number(value) and abs(value or 0) < np.inf):
             if must_fit:
                 return None
             distribution = Categorical([value])

@@ -26,7 +26,7 @@ class Unit(NamedTuple):
 def _token(params: Params, names: Iterable[str]) -> Hashable:
     """Equal only for equal values. Objects that look alike need not be alike, so they count by identity."""
 
-    def token(value: Any) -> Hashable:
+    def token(value: Any) -> Any:
         return (type(value), label) if is_literal(label := label_of(value)) else id(value)
 
     return frozenset((name, token(params[name])) for name in names)

@@ -47,7 +47,7 @@ def _flatten_dict(space: Mapping[str, Any], estimator: Any, preset: Callable[[An
         if not (isinstance(entry, list) and any(map(_is_pair, entry))):
             flat[name] = entry
             continue
-        pairs = [option if _is_pair(option) else (option, {}) for option in entry]
+        pairs: list[tuple[Any, Any]] = [option if _is_pair(option) else (option, {}) for option in entry]
         flat[name], kinds = [model for model, _ in pairs], [type(model).__name__ for model, _ in pairs]
         for index, (model, own) in enumerate(pairs):
             mark = kinds[index] if kinds.count(kinds[index]) == 1 else f"{kinds[index]} {index}"
@@ -97,9 +97,9 @@ def _within(inner: Declared, prefix: str, mark: str, parent: str, values: list[A
     for name, entry in inner.items():
         if isinstance(entry, Dependent):
             entry = Dependent([renamed(own) for own in entry.parents], entry.function)
-        elif isinstance(entry, Distribution) and entry.when:
+        elif isinstance(entry, Distribution) and (when := entry.when):
             entry = copy.copy(entry)
-            entry.when = {renamed(own): allowed for own, allowed in entry.when.items()}
+            entry.when = {renamed(own): allowed for own, allowed in when.items()}
         moved[renamed(name)] = _only_when(name, entry, parent, values)
     return moved
 

@@ -50,11 +50,10 @@ def results_table(
 def _column(name: str, params: Sequence[Params]) -> np.ma.MaskedArray:
     values = {index: own[name] for index, own in enumerate(params) if name in own}
     are_numbers = all(isinstance(value, int | float | np.number | np.bool_) for value in values.values())
-    column = np.ma.masked_all(len(params), np.array(list(values.values())).dtype if are_numbers else object)
-    column.mask[list(values)] = False
+    cells = np.zeros(len(params), np.array(list(values.values())).dtype if are_numbers else object)
     for index, value in values.items():
-        column.data[index] = value
-    return column
+        cells[index] = value
+    return np.ma.MaskedArray(cells, mask=[name not in own for own in params])
 
 
 def _ranks(rows: Sequence[Row], means: np.ndarray, metric: str) -> np.ndarray:
