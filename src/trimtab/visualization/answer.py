@@ -1,0 +1,116 @@
+"""What a study found, as HTML: the opening of the report, of the dashboard's overview and of a notebook's display."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from trimtab.analysis.advice import Advice
+from trimtab.history import Ending, History
+from trimtab.logging import printable
+from trimtab.study.progress import format_value
+from trimtab.study.summary import cautions, counts_text, goal_text, why_no_best
+from trimtab.visualization.markup import Html, joined, table, tag
+from trimtab.visualization.results import chosen_names, evenly, objective_labels
+from trimtab.visualization.words import cell_text, duration_text, shorten
+
+Link = Callable[[int], Any]
+"""Shows a trial's number."""
+
+_FRONT_SHOWN = 10
+_COLUMNS_SHOWN = 12
+_LONGEST = 400
+
+
+def heading(name: str, history: History) -> Html:
+    return joined(
+        tag("h1", printable(name)),
+        tag("p", printable(f"{goal_text(history)} · {counts_text(history)}"), class_="quiet"),
+    )
+
+
+def answer_html(history: History, link: Link = str) -> Html:
+    if not history.leaders:
+        found = tag("p", why_no_best(history), class_="empty")
+    else:
+        found = _front(history, link) if history.best is None else _best(history, history.best, link)
+    warnings = [tag("li", shorten(printable(line), _LONGEST)) for line in cautions(history)]
+    return joined(found, tag("ul", warnings, class_="warnings") if warnings else None)
+
+
+def advice_html(advice: Advice) -> Html:
+    remarks = [tag("p", remark, class_="quiet") for remark in advice.remarks()]
+    if not advice.enough_trials:
+        return joined(remarks)
+    header, *rows = advice.rows()
+    code = tag("details", tag("summary", "The next space, as code"), tag("pre", advice.code))
+    return joined(table(header, rows, class_="wraps"), remarks, code)
+
+
+def _card(label: str, figure: Any, *detail: Any) -> Html:
+    return tag("div", tag("span", label), tag("strong", figure), tag("span", detail), class_="card")
+
+
+def _best(history: History, best: int, link: Link) -> Html:
+    metrics = history.settings["metrics"]
+    value = history.losses[best] * history.directions[0].sign
+    label = f"Best {shorten(printable(metrics[0]), 40) if metrics else 'value'}"
+    cards = [_card(label, format_value(value), "trial ", link(best)), _gain(history, best, link), _effort(history)]
+    ranges = history.layouts[best].distributions
+    rows = [
+        (printable(name), tag("b", shorten(cell_text(cell), _LONGEST)), shorten(printable(ranges[name]), 90))
+        for name, cell in history.point(best).items()
+    ]
+    others = [
+        f"{printable(k)} = {format_value(v)}"
+        for k, v in history.metrics.get(best, {}).items()
+        if k not in (metrics or ())
+    ]
+    return joined(
+        tag("div", cards, class_="cards"),
+        table(["Parameter", "Best setting", "Searched in"], rows, class_="wraps") if rows else None,
+        tag("p", shorten("Its other metrics: " + ", ".join(others), _LONGEST), class_="quiet") if others else None,
+    )
+
+
+def _gain(history: History, best: int, link: Link) -> Html:
+    """Over the first trial that could have been the best."""
+    complete = (
+        n for n, ending in enumerate(history.endings) if ending is Ending.COMPLETE and n not in history.confirms
+    )
+    first = next((n for n in complete if math.isfinite(history.losses[n]) and not history.violation(n)), best)
+    label = "Gain over the first trial" if first == 0 else "Gain over the first result"
+    before, sign = history.losses[first], history.directions[0].sign
+    if first == best:
+        return _card(label, "none", "no later trial is better")
+    gain = before - history.losses[best]
+    # A share means nothing for values that pass through 0.
+    share = f" ({100 * gain / abs(before):,.1f}%)" if before and before * history.losses[best] >= 0 else ""
+    return _card(label, f"{gain:.4g}{share}", "trial ", link(first), f" gave {format_value(before * sign)}")
+
+
+def _effort(history: History) -> Html:
+    spent = np.nansum(np.array(history.end_times, dtype=float) - np.array(history.start_times, dtype=float))
+    return _card("Trials", f"{len(history) - len(history.confirms):,}", f"{duration_text(float(spent))} in all")
+
+
+def _front(history: History, link: Link) -> Html:
+    front = np.array(sorted(history.front, key=history.losses.__getitem__))
+    shown = evenly(front, _FRONT_SHOWN).tolist()
+    names = chosen_names(history, None)[:_COLUMNS_SHOWN]
+    rows = [
+        [link(n), *(tag("b", format_value(v)) for v in history.values[n] or ()), *settings(history, n, names)]
+        for n in shown
+    ]
+    detail = "that no other trial beats" if len(shown) == len(front) else f"of which {len(shown)} are shown"
+    cards = tag("div", _card("Best trade-offs", f"{len(front):,}", detail), _effort(history), class_="cards")
+    return joined(
+        cards, table(["Trial", *(shorten(printable(n), 30) for n in [*objective_labels(history), *names])], rows)
+    )
+
+
+def settings(history: History, number: int, names: Sequence[str]) -> list[str]:
+    """For a row of a table, with a dash for an inactive parameter."""
+    point = history.point(number)
+    return [shorten(cell_text(point[name]), 40) if name in point else "\N{EN DASH}" for name in names]
