@@ -90,8 +90,9 @@ class Case(NamedTuple):
 
 TEN = partial(floats, 10)
 KINDS = ("Random", "TPE", "default")
+DATABASES = ("sqlite", "postgresql")
 CASES = [
-    *(Case(f"{n} floats", partial(floats, n), kind, 300 if n < 200 else 100) for n in (2, 10, 50, 200) for kind in KINDS),
+    *(Case(f"{n} floats", partial(floats, n), kind, 300) for n in (2, 10, 50, 200) for kind in KINDS),
     *(Case("10 floats", TEN, kind, trials) for kind in KINDS for trials in (10, 10_000)),
     *(Case("10 floats", TEN, kind, 100_000) for kind in KINDS[:2]),
     *(Case("10 floats", TEN, kind, 1000) for kind in ("CmaEs", "QMC")),
@@ -100,7 +101,7 @@ CASES = [
     *(Case("two objectives", two_objectives, kind, 500) for kind in ("NSGAII", "TPE", "default")),
     *(Case("10,000 reports", partial(curve, 10_000), "Random", 10, storage=where) for where in ("memory", "sqlite")),
     *(Case("10 floats", TEN, kind, 300, how) for how in ("ask and tell", "minimize") for kind in KINDS),
-    *(Case("10 floats", TEN, "TPE", 300, how, where) for how in ("optimize", "ask and tell") for where in ("sqlite", "postgresql")),
+    *(Case("10 floats", TEN, "TPE", 300, how, where) for how in ("optimize", "ask and tell") for where in DATABASES),
     *(Case("10 floats", TEN, "TPE", 1000, how) for how in ("threads", "processes", "dask")),
     *(Case("10 floats", TEN, "Random", 10_000, how) for how in ("trials", "trials_dataframe")),
     Case("10 floats", TEN, "Random", 1000, "importances"),
@@ -143,7 +144,7 @@ def measure(name: str, case: Case, url: str | None, clock: str) -> tuple[float, 
     library, now = __import__(name), getattr(time, clock)
     library.logging.set_verbosity(library.logging.ERROR)
     warm = new_study(library, case, None)
-    warm.optimize(case.objective if case.objective is two_objectives else partial(floats, 2), 14)
+    warm.optimize(case.objective if case.objective in (two_objectives, small_grid) else partial(floats, 2), 14)
     readers = {
         "trials": lambda study: [trial.params for trial in study.trials],
         "trials_dataframe": lambda study: study.trials_dataframe(),
