@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from enum import Enum
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-from trimtab.history import History
+from trimtab.history import FrozenTrial, History
+from trimtab.history.replica import history_of
 from trimtab.space import Point
 
 
@@ -69,6 +70,10 @@ class Pruner(ABC):
 
     @abstractmethod
     def review(self, history: History, number: int) -> Review: ...
+
+    def prune(self, study: Any, trial: FrozenTrial) -> bool:
+        """As Optuna asks it, for a custom pruner that builds on this one."""
+        return self.review(history_of(study), trial.number) is not Review.CONTINUE
 
     def next(self, history: History) -> Move:
         """Trials that another scheduler left paused are finished first."""

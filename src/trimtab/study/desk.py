@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from trimtab.exceptions import UpdateFinishedTrialError
 from trimtab.execution.attempt import Outcome, Restart
 from trimtab.execution.trial import Job, Plan, Used
 from trimtab.history import Ending, Event, FrozenTrial, History, TrialState
@@ -362,4 +363,4 @@ def _require_running(history: History, number: int) -> None:
     if not 0 <= number < len(history):
         raise ValueError(f"There is no trial {number}: the study has {len(history)}")
     if history.states[number] is not TrialState.RUNNING:
-        raise ValueError(f"Trial {number} is not running: it is {history.states[number].name}")
+        raise UpdateFinishedTrialError(f"Trial {number} is not running: it is {history.states[number].name}")
