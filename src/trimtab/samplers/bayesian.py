@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from trimtab.history import History
 from trimtab.samplers.base import ConstraintsFunc, Context, Proposal
+from trimtab.samplers.warm_start import count_of_starts, opening_turn
 from trimtab.space import Categorical, Point, Space
 from trimtab.space.arguments import check_count, check_number
 from trimtab.space.encoding import Features
@@ -25,6 +26,8 @@ class _BayesianSampler(ABC):
     kappa: float = 1.96
     n_startup_trials: int = 2
     constraints_func: ConstraintsFunc | None = None
+    n_inherited_starts: ClassVar[int] = 1
+    """The model finds out sooner than their best points would which other earlier studies to trust."""
     _is_smooth: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
@@ -44,8 +47,10 @@ class _BayesianSampler(ABC):
         """It may update `note`."""
 
     def sample(self, space: Space, history: History, context: Context) -> Proposal:
-        if len(history.judged) < max(self.n_startup_trials, 2):
-            return Proposal(_opening_point(space, history, context))
+        turn = opening_turn(space, history, context) - count_of_starts(self, history)
+        # After the points that priors gave, the centre shows how good they were.
+        if len(history.judged) < max(self.n_startup_trials, 2) or (history.earlier and turn == 0):
+            return Proposal(_opening_point(space, turn, context))
         from trimtab.samplers.acquiring import Acquisition
         from trimtab.samplers.bayesian_step import propose
 
@@ -56,12 +61,12 @@ class _BayesianSampler(ABC):
         return propose(space, history, context, make, acquisition, self._is_smooth)
 
 
-def _opening_point(space: Space, history: History, context: Context) -> Point:
+def _opening_point(space: Space, turn: int, context: Context) -> Point:
     """First the centre, as users tend to put their ranges around a good guess. Then one far from it."""
     units = context.rng.random(len(space))
     is_number = [not isinstance(distribution, Categorical) for distribution in space.values()]
     # Only one is stretched, as many would pile up at the bounds.
-    stretch = {0: 0.0, 1: 1.4}.get(max(context.number - len(history.queued), 0), 1.0)
+    stretch = {0: 0.0, 1: 1.4}.get(max(turn, 0), 1.0)
     units[is_number] = (0.5 + stretch * (units[is_number] - 0.5)).clip(0.0, 1.0)
     return space.point_at(units.tolist(), context.fixed)
 

@@ -11,6 +11,8 @@ from trimtab.numerics.maximiser import Region, ranked_candidates
 from trimtab.samplers import window as windows
 from trimtab.samplers.acquiring import Acquisition
 from trimtab.samplers.base import Context, Proposal
+from trimtab.samplers.guided import Guided
+from trimtab.samplers.hunches import hunches_for
 from trimtab.samplers.prospects import Prospects, Surrogate
 from trimtab.space import Space
 from trimtab.space.encoding import Encoding, Features
@@ -36,17 +38,22 @@ def propose(
     climbs = 3 if is_smooth and len(space) > 12 else 0
 
     def coordinates(units: np.ndarray) -> np.ndarray:
-        return features(encoding.legalise(units))
+        return locate(encoding.legalise(units))
 
     def search(acquisition: Acquisition) -> np.ndarray:
         score = acquisition.score(prospects)
         leading = prospects.leading_rows[: _ANCHORS * len(history.directions) ** 2]
+        if guided is not None:
+            leading = np.vstack([leading, *guided.favourites])
         anchors = region.clip(np.where(np.isnan(leading), 0.5, leading))
         return ranked_candidates(lambda units: score(coordinates(units)), region, anchors, context.rng, batch, climbs)
 
     # Threads slow matrices this small down, and their number would change the rounding.
     with _libraries.limit(limits=1, user_api="blas"):
-        prospects = Prospects(make(features, note), features, window, pending, history, context.number)
+        surrogate, hunches = make(features, note), hunches_for(context.number, encoding, history)
+        guided = Guided(surrogate, features, hunches) if hunches else None
+        locate: Any = features if guided is None else guided.coordinates
+        prospects = Prospects(guided or surrogate, locate, window, pending, history, context.number)
         candidates = (acquisition._replace(xi=0.0) if window.is_close_up else acquisition).choose(
             search, lambda units: prospects.objectives[0].predict(coordinates(units))[0], note, context.rng
         )

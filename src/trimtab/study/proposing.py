@@ -9,6 +9,7 @@ from trimtab.history import History
 from trimtab.history.caches import cached
 from trimtab.samplers import Context, Exhausted, Proposal, Sampler
 from trimtab.samplers.random import random_new_point
+from trimtab.samplers.warm_start import inherited_start
 from trimtab.seeds import keyed_rng
 from trimtab.space import Point, Space
 
@@ -21,6 +22,8 @@ def propose(sampler: Sampler, space: Space, history: History, number: int, fixed
     if not space or (fixed and fixed.keys() >= space.keys()):
         point = space.point_at([0.5] * len(space), fixed)
         return Proposal(point), is_new(point)
+    if history.earlier and (start := inherited_start(sampler, space, history, context)):
+        return Proposal(start), True
     proposal = sampler.sample(space, history, context)
     if isinstance(proposal, Exhausted):
         return proposal, False
