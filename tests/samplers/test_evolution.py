@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import trimtab as tt
+from trimtab.history import caches
 from trimtab.numerics.pareto import hypervolume
-from trimtab.samplers import CmaEsSampler, GeneticSampler, NSGAIISampler, PSOSampler, caches
+from trimtab.samplers import CmaEsSampler, GeneticSampler, NSGAIISampler, PSOSampler
 
 every_method = pytest.mark.parametrize("kind", [GeneticSampler, NSGAIISampler, PSOSampler, CmaEsSampler])
 

@@ -17,7 +17,7 @@ class Results(NamedTuple):
     losses: np.ndarray
     """One column an objective."""
     shortfalls: np.ndarray
-    """0 for a complete, feasible trial. A smaller shortfall is better, whatever the losses."""
+    """0 for a feasible trial with a result or a forecast of one. A smaller shortfall is better, whatever the losses."""
 
     @property
     def size(self) -> int:

@@ -3,17 +3,22 @@
 import numpy as np
 
 
-def warp(losses: np.ndarray, quantile: float, stretch: float = 1.0) -> np.ndarray:
+def warp(losses: np.ndarray, quantile: float, stretch: float = 1.0, of: np.ndarray | None = None) -> np.ndarray:
     """Linear from the lowest loss to `stretch` times the gap to that quantile, and logarithmic beyond.
 
-    The result has mean 0 and variance 1, whatever the losses' unit and offset.
+    The result has mean 0 and variance 1, whatever the losses' unit and offset. With `of`, those values are
+    put on that same scale.
     """
     gaps = losses / 2 - losses.min() / 2  # the full difference may overflow
     if not gaps.any():
         return gaps
     knee = np.interp(quantile * (len(gaps) - 1), np.arange(len(gaps)), np.sort(gaps)) or gaps[gaps > 0].min()
-    warped = np.log1p(np.minimum(gaps, 1e100 * min(knee, 1e200)) / knee / stretch)
-    return (warped - warped.mean()) / warped.std()
+
+    def bent(gaps: np.ndarray) -> np.ndarray:
+        return np.log1p(np.minimum(gaps, 1e100 * min(knee, 1e200)) / knee / stretch)
+
+    warped = bent(gaps)
+    return ((warped if of is None else bent(of / 2 - losses.min() / 2)) - warped.mean()) / warped.std()
 
 
 def warp_constraint(values: np.ndarray) -> tuple[np.ndarray, float]:

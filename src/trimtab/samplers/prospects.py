@@ -9,6 +9,7 @@ from trimtab.history.rows import is_inside
 from trimtab.numerics.acquisition import HypervolumeImprovement, log_probability_below
 from trimtab.numerics.pareto import best_first, is_on_front
 from trimtab.numerics.warping import warp, warp_constraint
+from trimtab.samplers.unfinished import filled_in
 from trimtab.samplers.window import Window
 from trimtab.space.encoding import Features
 
@@ -17,6 +18,7 @@ _WARPS = (0.7, 8.0), (0.7, 1.0), (0.3, 1.0)
 # Trials also take turns between filling the gaps in a front, and pushing its ends out.
 _REFERENCE_MARGINS = 0.3, 1.0, 5.0
 _MOST_CONSTRAINT_MODELS = 8
+_SLACK_FOR_DOUBT = 4.5  # which gives a Gaussian process about the forecast's own variance as noise
 _FRONT_SIZES = {2: 60, 3: 40, 4: 16, 5: 10}  # the boxes around a front multiply with each objective
 
 
@@ -57,11 +59,13 @@ class Prospects:
         numbers = [number for number, is_failed in zip(window.numbers, failed, strict=True) if not is_failed]
         losses = losses[~failed]
         complete = ~np.isnan(losses[:, 0])
-        losses[~complete] = losses[complete].max(axis=0)  # a pruned trial was on its way to a poor result
+        losses, highs = filled_in(history, numbers, losses)
         turn = turn % len(_WARPS) if losses.shape[1] == 1 else 0
         y = np.column_stack([warp(column, *_WARPS[turn]) for column in losses.T])
         violations = history.violations(numbers)
         slack = _slack(y, complete & (violations == 0))
+        if highs is not None:
+            slack = np.hypot(slack, _SLACK_FOR_DOUBT * (warp(losses[:, 0], *_WARPS[turn], of=highs) - y[:, 0]))
         self.objectives = [surrogate.fit(f"{prefix}{i}.{turn}", x[~failed], y[:, i], slack) for i in range(y.shape[1])]
 
         self._hazards: list[Hazard] = []

@@ -10,6 +10,7 @@ from trimtab.history.caches import cached
 from trimtab.history.rows import encode, is_inside, moved_inside
 from trimtab.numerics.results import BAD, OUTSIDE, PRUNED, Results
 from trimtab.samplers.base import Context, Proposal
+from trimtab.samplers.unfinished import comparable
 from trimtab.space import Point, Space
 from trimtab.space.encoding import Encoding
 
@@ -73,13 +74,8 @@ Reader = Callable[[Encoding, History, Sequence[int]], Results]
 
 def results_of(encoding: Encoding, history: History, numbers: Sequence[int]) -> Results:
     rows = encode(encoding, history, numbers)
-    losses = np.array(history.objectives(numbers))
-    shortfalls = np.log1p(np.nan_to_num(history.violations(numbers))) + OUTSIDE * ~is_inside(rows)
-    shortfalls[(losses == np.inf).any(axis=1)] = BAD
-    for index in np.flatnonzero(np.isnan(losses[:, 0])).tolist():  # the longer a pruned trial lasted, the better
-        step, value = max(history.reports.get(numbers[index], {}).items(), default=(-1, np.nan))
-        shortfalls[index] = PRUNED + 1 / (3 + max(step, -1))
-        losses[index] = np.inf if np.isnan(value) else history.directions[0].sign * value
+    losses, shortfalls = comparable(history, numbers)
+    shortfalls += OUTSIDE * (~is_inside(rows) & (shortfalls < PRUNED))
     return Results(np.array(numbers), moved_inside(encoding, rows), losses, shortfalls)
 
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from trimtab.history import Ending, History
+from trimtab.history import History
 from trimtab.numerics.pareto import best_first
+from trimtab.samplers.unfinished import comparable
 
 ELITE = 100
 _BLOCK = 16
@@ -53,16 +54,7 @@ class Standings:
 
 
 def ranked(history: History, numbers: list[int]) -> list[int]:
-    """Complete trials from the best, and then pruned ones from the one that got furthest."""
-    losses = history.objectives(numbers)
+    """Best first, without those that failed or showed nothing."""
+    losses, shortfalls = comparable(history, numbers)
     usable = (losses < np.inf).all(axis=1)
-    complete = np.array(numbers, dtype=np.intp)[usable]
-    order = best_first(losses[usable], history.violations(complete.tolist()))
-    sign = history.directions[0].sign
-
-    def progress(number: int) -> tuple[int, float]:
-        step, value = max(history.reports[number].items())
-        return -step, math.inf if math.isnan(value) else sign * value
-
-    pruned = [number for number in numbers if history.endings[number] is Ending.PRUNED and number in history.reports]
-    return complete[order].tolist() + sorted(pruned, key=progress)
+    return np.array(numbers, dtype=np.intp)[usable][best_first(losses[usable], shortfalls[usable])].tolist()

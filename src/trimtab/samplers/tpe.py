@@ -9,6 +9,7 @@ import numpy as np
 
 from trimtab.history import History
 from trimtab.history.caches import cached
+from trimtab.history.forecast import forecasts
 from trimtab.numerics.parzen import Kernel, Mixture, spread
 from trimtab.samplers.base import ConstraintsFunc, Context, Proposal
 from trimtab.samplers.encoded import EncodedTrials
@@ -173,7 +174,7 @@ class TPESampler:
     def _good(self, encoded: EncodedTrials, history: History, trials: int) -> _Good:
         """The best of the first `trials` that finished."""
         count, later = self._good_count(trials), history.judged[trials:]
-        if len(history.directions) == 1:
+        if len(history.directions) == 1 and not (history.reports and forecasts(history).pruned):
             leaders = history.leaders[: count + len(later)]
             numbers = [number for loss, number in leaders if loss < math.inf and number not in later][:count]
             if len(numbers) == count and encoded.are_inside(history, numbers):
