@@ -11,9 +11,11 @@ from trimtab.schedulers import (
     ThresholdPruner,
     WilcoxonPruner,
 )
+from trimtab.schedulers.stepwise import BasePruner
 
 __all__ = [
     "AutoPruner",
+    "BasePruner",
     "HyperbandPruner",
     "MedianPruner",
     "NopPruner",

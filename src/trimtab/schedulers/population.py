@@ -43,7 +43,8 @@ class Population(ABC):
     def review(self, history: History, number: int) -> Review:
         if number not in history.checkpoints or number not in history.step_counts:
             if len(history.reports.get(number, ())) == 2 * self.interval and seat_of(history, number) is not None:
-                warn(f"{type(self).__name__} needs an objective that loops over trial.steps and saves checkpoints.")
+                name = type(self).__name__
+                warn(f"{name} needs the objective to use trial.steps, and to save a checkpoint each interval.")
             return Review.CONTINUE
         has_arrived = self._generation(history.checkpoints[number].step) > self._began(history, number)
         return Review.PAUSE if has_arrived and seat_of(history, number) is not None else Review.CONTINUE
