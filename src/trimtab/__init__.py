@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Any
 from trimtab import exceptions, logging
 
 if TYPE_CHECKING:
+    from trimtab import callbacks as callbacks
+    from trimtab import compat as compat
     from trimtab import distributions, gradients, samplers, schedulers, storage, study, trial
+    from trimtab import importance as importance
+    from trimtab import integration as integration
+    from trimtab import pruners as pruners
+    from trimtab import search_space as search_space
+    from trimtab import sklearn as sklearn
+    from trimtab import storages as storages
+    from trimtab import visualization as visualization
     from trimtab.comparison import compare
     from trimtab.exceptions import TrialPruned
     from trimtab.space import Categorical, Dependent, Float, Int, Space
@@ -16,6 +25,7 @@ if TYPE_CHECKING:
         create_study,
         delete_study,
         get_all_study_names,
+        get_all_study_summaries,
         load_study,
         maximize,
         minimize,
@@ -42,6 +52,7 @@ __all__ = [
     "distributions",
     "exceptions",
     "get_all_study_names",
+    "get_all_study_summaries",
     "gradients",
     "load_study",
     "logging",
@@ -60,6 +71,7 @@ _HOMES = {"TrialPruned": "exceptions", "compare": "comparison"} | {
     for name in names.split()
 }
 _MODULES = (
+    "artifacts",
     "callbacks",
     "compat",
     "distributions",
@@ -69,12 +81,22 @@ _MODULES = (
     "pruners",
     "samplers",
     "schedulers",
+    "search_space",
     "sklearn",
     "storage",
     "storages",
     "study",
+    "terminator",
     "trial",
     "visualization",
+)
+_refuse = exceptions.left_out(
+    __name__,
+    {
+        "multi_objective": "Use create_study(directions=[...]).",
+        "version": "Use trimtab.__version__.",
+        "structs": "Use trimtab.TrialPruned and trimtab.trial.",
+    },
 )
 
 if not TYPE_CHECKING:  # a type checker would accept any misspelt name
@@ -84,7 +106,7 @@ if not TYPE_CHECKING:  # a type checker would accept any misspelt name
         if name in _MODULES:
             return importlib.import_module(f"trimtab.{name}")
         if name not in __all__:
-            raise AttributeError(f"module 'trimtab' has no attribute {name!r}")
+            return _refuse(name)
         globals()[name] = getattr(importlib.import_module(f"trimtab.{_HOMES.get(name, 'study')}"), name)
         return globals()[name]
 

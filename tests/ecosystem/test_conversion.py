@@ -168,6 +168,31 @@ def test_a_declared_space_survives_the_round_trip(optuna):
     assert back.ask().params == study.ask().params
 
 
+def test_rounds_confirmations_and_forks_survive_the_round_trip(optuna):
+    def objective(trial):
+        x = trial.suggest_float("x", 0, 1, limits=(-2, 2), default=0.25)
+        total = trial.load_checkpoint() or 0
+        for step in trial.steps(4):
+            trial.report(total := total + x * x, step)
+            trial.save_checkpoint(total)
+        return total
+
+    study = random_study(scheduler=tt.schedulers.PBT(population=4, interval=1))
+    study.optimize(objective, total_trials=8)
+    study.set_space({"x": tt.Float(-0.001, 0.001)})
+    study.pruner = tt.pruners.NopPruner()
+    study.optimize(objective, n_trials=2)
+    study.confirm(objective, top=1, repeats=2)
+    assert {"forked_from", "confirms"} <= {key for trial in study.trials for key in trial.system_attrs}
+
+    there = compat.to_optuna(study)
+    assert all(t.distributions["x"].low <= t.params["x"] <= t.distributions["x"].high for t in there.trials)
+    back = compat.from_optuna(there)
+    assert (back.trials, back.space, back.best_schedule()) == (study.trials, study.space, study.best_schedule())
+    before, after = study._journal.history, back._journal.history
+    assert (after.origins, sorted(after.judged), after.checkpoints) == (before.origins, sorted(before.judged), {})
+
+
 def test_an_infinity_that_beats_everything_is_kept_but_never_the_best(optuna):
     original = optuna.create_study()
     original.optimize(lambda trial: [-math.inf, math.inf, 1.0][trial.number] + bowl(trial), n_trials=3)

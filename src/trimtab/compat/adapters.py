@@ -9,7 +9,7 @@ from trimtab.compat.translation import their_distribution, with_constraints
 from trimtab.history import FrozenTrial, History, TrialState
 from trimtab.history.replica import Replica
 from trimtab.samplers.stepwise import StepwiseAdapter
-from trimtab.schedulers.stepwise import BasePruner
+from trimtab.schedulers.stepwise import PrunerAdapter
 from trimtab.space import Distribution
 
 
@@ -85,7 +85,7 @@ class OptunaSampler(StepwiseAdapter):
         self.constraints_func = getattr(sampler, "_constraints_func", None)
 
 
-class OptunaPruner(BasePruner):
+class OptunaPruner(PrunerAdapter):
     """Lets a subclass of ``optuna.pruners.BasePruner`` stop a trimtab study's trials.
 
     `create_study` applies this by itself.
@@ -96,10 +96,4 @@ class OptunaPruner(BasePruner):
     def __init__(self, pruner: Any) -> None:
         if not isinstance(pruner, optuna.pruners.BasePruner):
             raise TypeError(f"OptunaPruner takes one of Optuna's pruners, not {pruner!r}")
-        self.pruner = pruner
-
-    def __repr__(self) -> str:
-        return f"OptunaPruner({type(self.pruner).__name__})"
-
-    def prune(self, study: Any, trial: FrozenTrial) -> bool:
-        return self.pruner.prune(study, trial)
+        super().__init__(pruner)

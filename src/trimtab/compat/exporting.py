@@ -7,10 +7,17 @@ from typing import Any
 
 import optuna
 
-from trimtab.compat.translation import EXTRAS, METRIC_NAMES, our_distribution, their_distribution, with_constraints
+from trimtab.compat.translation import (
+    EXTRAS,
+    METRIC_NAMES,
+    ROUNDS,
+    our_distribution,
+    their_distribution,
+    with_constraints,
+)
 from trimtab.exceptions import DuplicatedStudyError
 from trimtab.history import Ending, History, TrialState
-from trimtab.history.events import to_json
+from trimtab.history.events import RoundBegan, to_json
 from trimtab.history.records import record_of
 from trimtab.space import Categorical, Cell, Distribution, Float, Int
 from trimtab.space.labels import label_of, value_of
@@ -38,6 +45,11 @@ def to_optuna(study: Study, storage: Any = None, study_name: str | None = None) 
         trials = [export.trial(number) for number in range(len(history))]
         settings, user_attrs = dict(history.settings), export.attrs(history.user_attrs, "the study")
         system_attrs = dict(history.system_attrs.get(None, ()))
+        if history.rounds:
+            pages = study._journal.storage.read(study._journal.study_id, 0)
+            began = (event for page in pages for event in page if isinstance(event, RoundBegan))
+            pairs = zip(history.rounds, began, strict=False)  # another program may have added more
+            system_attrs[ROUNDS] = [[one.first_number, *event] for one, event in pairs]
     if "metric_names" in settings:
         system_attrs[METRIC_NAMES] = settings.pop("metric_names")
     try:
@@ -63,21 +75,22 @@ class _Export:
     def __init__(self, history: History, in_memory: bool) -> None:
         self._history, self._in_memory = history, in_memory
         seen: defaultdict[str, dict[Distribution, None]] = defaultdict(dict)
-        for layout in dict.fromkeys(history.layouts):
-            for name, distribution in layout.distributions.items():
+        self._records = [record_of(history, number, {}) for number in range(len(history))]
+        for record in self._records:
+            for name, distribution in record.distributions.items():
                 seen[name][distribution] = None
         self._shared = {name: self._shared_distribution(name, list(listed)) for name, listed in seen.items()}
 
     def _shared_distribution(self, name: str, listed: list[Distribution]) -> Any:
         """One that serves all trials, or None if each can have its own."""
-        cells = [cell for cell in self._history.cells(name, range(len(self._history))) if cell is not None]
+        cells: list[Any] = [cell for cell in self._history.cells(name, range(len(self._history))) if cell is not None]
         theirs = [their_distribution(distribution) for distribution in listed]
         if any(hasattr(distribution, "choices") for distribution in theirs):
             labels = [label_of(choice) for distribution in theirs for choice in getattr(distribution, "choices", ())]
             labels += [cell if isinstance(cell, str) else label_of(cell) for cell in cells]
             return their_distribution(Categorical(map(self._value, dict.fromkeys(labels))))
         is_log, is_int = all(d.log for d in theirs), all(isinstance(d, Int) for d in listed)
-        fits = not (is_log and min(cells) <= 0) and not (is_int and float in map(type, cells))  # type: ignore[operator]
+        fits = not (is_log and min(cells) <= 0) and not (is_int and float in map(type, cells))
         if fits and len({(type(distribution), distribution.log) for distribution in theirs}) == 1:
             return None
         ends = [*cells, *(end for distribution in theirs for end in (distribution.low, distribution.high))]
@@ -96,7 +109,7 @@ class _Export:
 
     def trial(self, number: int) -> Any:
         history = self._history
-        record, point = record_of(history, number, {}), history.point(number)
+        record, point = self._records[number], history.point(number)
         ours = history.layouts[number].distributions
         attrs = with_constraints(record.system_attrs, record.constraints)
         extras: dict[str, Any] = {"metrics": record.metrics, "gradient": history.gradients.get(number)}
@@ -112,7 +125,7 @@ class _Export:
             if labels != {name: label_of(value) for name, value in attrs["fixed_params"].items()}:
                 extras["queued"] = labels
         params = {name: self._value(cell) for name, cell in point.items()}
-        distributions = {name: self._shared[name] or their_distribution(ours[name]) for name in point}
+        distributions = {name: self._shared[name] or their_distribution(record.distributions[name]) for name in point}
         if not all(_reads_back(ours[name], point[name], distributions[name], params[name]) for name in point):
             extras["point"] = [[name, ours[name].to_json(), cell] for name, cell in point.items()]
         if record.state is TrialState.FAIL and history.endings[number] is not Ending.BAD:

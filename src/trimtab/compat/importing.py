@@ -1,13 +1,14 @@
 """Optuna's trials, as events of a trimtab study."""
 
 import time
+from collections import defaultdict
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
 import optuna
 
-from trimtab.compat.translation import CONSTRAINTS, EXTRAS, METRIC_NAMES, our_constraints, our_distribution
+from trimtab.compat.translation import CONSTRAINTS, EXTRAS, METRIC_NAMES, ROUNDS, our_constraints, our_distribution
 from trimtab.execution.results import Goal, Verdict
 from trimtab.history import Ending, Event, History, TrialState
 from trimtab.history.events import (
@@ -18,22 +19,25 @@ from trimtab.history.events import (
     Curve,
     Finished,
     GradientSet,
+    Inherited,
     Queued,
+    RoundBegan,
     Started,
     StepsCounted,
 )
+from trimtab.history.records import DERIVED_ATTRS
 from trimtab.space import Cell, Layout
 from trimtab.space.declare import naming
 from trimtab.space.labels import label_of
 from trimtab.space.layout import EMPTY_LAYOUT, layout_of
 from trimtab.storage import InMemoryStorage, Storage, StorageLike, open_storage
 from trimtab.study import Study, load_study
-from trimtab.study.catalog import _check_name
+from trimtab.study.finding import check_study_name
 from trimtab.study.journal import definitions
 from trimtab.study.settings import defaults, settings_from
 
 _RUN = "optuna"  # which holds no lease, so a trial that was left running is retried
-_DERIVED = {EXTRAS, "fixed_params", "fail_reason", "traceback", "inconclusive", "retry_of"}
+_DERIVED = {EXTRAS, *DERIVED_ATTRS} - {"forked_from"}  # which no event restores for an unfinished fork
 
 
 def from_optuna(study: Any, storage: StorageLike = None, study_name: str | None = None) -> Study:
@@ -50,11 +54,15 @@ def from_optuna(study: Any, storage: StorageLike = None, study_name: str | None 
     if not isinstance(study, optuna.Study):
         raise TypeError(f"from_optuna takes an Optuna study, as from optuna.load_study, not {study!r}")
     name, target = study.study_name if study_name is None else study_name, open_storage(storage)
-    _check_name(name)
+    check_study_name(name)
     attrs = dict(study._storage.get_study_system_attrs(study._study_id))
     settings = defaults() | attrs.pop(EXTRAS, {}) | settings_from(directions=study.directions)
     if METRIC_NAMES in attrs:
         settings["metric_names"] = list(attrs.pop(METRIC_NAMES))
+
+    rounds: defaultdict[int, list[Event]] = defaultdict(list)
+    for first_number, *fields in attrs.pop(ROUNDS, ()):
+        rounds[first_number].append(RoundBegan(*fields))
 
     history, events = History(), list[Event]()
 
@@ -66,9 +74,11 @@ def from_optuna(study: Any, storage: StorageLike = None, study_name: str | None 
     add([Configured(settings), *_attr_events(target, None, study.user_attrs, attrs)])
     trials = study.get_trials(deepcopy=False)
     for trial in trials:
+        add(rounds[trial.number])
         add(_opening_events(history, trial))
         own = {key: value for key, value in trial.system_attrs.items() if not _is_derived(key)}
         add([*_attr_events(target, trial.number, trial.user_attrs, own), *result_events(history, trial)])
+    add(rounds[len(trials)])
     target.create(name, events)
     copy = load_study(study_name=name, storage=target)
     for trial in trials if isinstance(target, InMemoryStorage) else ():
@@ -104,10 +114,13 @@ def _opening_events(history: History, trial: Any) -> list[Event]:
     if is_waiting:
         return events
     layout, cells = point_of(trial)
-    earlier = attrs.get("retry_of")
-    retry_of = earlier if earlier in history.to_retry else None
-    started = Started(trial.number, _seconds(trial.datetime_start), _RUN, layout.key, cells, retry_of=retry_of)
-    return [*events, *definitions(history, [layout]), started]
+    links = {key: attrs[key] for key in ("retry_of", "confirms") if attrs.get(key, -1) in range(trial.number)}
+    started = Started(trial.number, _seconds(trial.datetime_start), _RUN, layout.key, cells, **links)
+    events += [*definitions(history, [layout]), started]
+    origin, needs_no_checkpoint = attrs.get("forked_from"), trial.state in (TrialState.COMPLETE, TrialState.PRUNED)
+    if origin and needs_no_checkpoint and origin["parent"] < trial.number:
+        events.append(Inherited(trial.number, origin["parent"], origin["step"], ""))
+    return events
 
 
 def point_of(trial: Any) -> tuple[Layout, list[Cell]]:

@@ -65,7 +65,7 @@ class TrimtabSearch(Searcher):  # type: ignore[misc]
         if self._study is None:
             if self._config is None or not self.mode:
                 raise RuntimeError("TrimtabSearch needs a space, a metric and a mode: its own, or the Tuner's")
-            modes = self.mode if isinstance(self.mode, list) else [self.mode]
+            modes: list[str] = self.mode if isinstance(self.mode, list) else [self.mode]
             directions = [{"min": "minimize", "max": "maximize"}.get(mode, mode) for mode in modes]
             study = create_study(directions=directions, space=self._config.space, load_if_exists=True, **self._options)
             for config in self._first:
@@ -123,7 +123,7 @@ class TrimtabSearch(Searcher):  # type: ignore[misc]
         return dict(vars(self))
 
     def set_state(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
 
     def save(self, checkpoint_path: str) -> None:
         Path(checkpoint_path).write_bytes(cloudpickle.dumps(self.get_state()))

@@ -7,11 +7,13 @@ from typing import Any
 
 import optuna
 
+from trimtab.history.records import listed_constraints
 from trimtab.space import Categorical, Distribution, Float, Int
 from trimtab.space.labels import value_of
 
 EXTRAS = "trimtab"
 """The system attribute, of a trial or a study, with what Optuna has no other place for."""
+ROUNDS = "trimtab:rounds"
 METRIC_NAMES = "study:metric_names"
 CONSTRAINTS = "constraints"
 
@@ -47,10 +49,10 @@ def our_constraints(system_attrs: Mapping[str, Any]) -> dict[str, float]:
     """Optuna keeps those of a ``constraints_func`` as one list, and those of ``set_constraint`` a key each."""
     prefix = f"{CONSTRAINTS}:"
     named = {key.removeprefix(prefix): value for key, value in system_attrs.items() if key.startswith(prefix)}
-    return {str(index): float(value) for index, value in enumerate(system_attrs.get(CONSTRAINTS) or ())} | named
+    return listed_constraints(system_attrs) | named
 
 
 def with_constraints(system_attrs: Mapping[str, Any], constraints: Mapping[str, float]) -> dict[str, Any]:
-    listed = {str(index) for index in range(len(system_attrs.get(CONSTRAINTS) or ()))}
+    listed = listed_constraints(system_attrs)
     kept = {key: value for key, value in system_attrs.items() if not key.startswith(f"{CONSTRAINTS}:")}
     return kept | {f"{CONSTRAINTS}:{name}": value for name, value in constraints.items() if name not in listed}

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from trimtab.exceptions import TrialPruned
 from trimtab.execution.results import as_number, named_numbers
-from trimtab.history.records import given_cell
+from trimtab.history.records import given_cell, user_values
 from trimtab.schedulers.base import Review
 from trimtab.seeds import trial_seed
 from trimtab.space import Cell, Distribution, Layout, Point, Space
@@ -134,6 +134,15 @@ class Trial(Suggests):
         return dict(self._asked)
 
     @property
+    def relative_params(self) -> dict[str, Any]:
+        """The values that were planned together, for the parameters that the trial is expected to ask for."""
+        return user_values(self._plan.point, {}) | self._params
+
+    @property
+    def _trial_id(self) -> int:
+        return self.number
+
+    @property
     def user_attrs(self) -> dict[str, Any]:
         return dict(self._user_attrs)
 
@@ -162,7 +171,8 @@ class Trial(Suggests):
             number = as_number(value)
         except ValueError as error:
             raise TypeError(f"report() got {error}") from None
-        if (step := operator.index(step)) < 0:
+        is_whole_float = isinstance(step, float) and step % 1 == 0  # as the epochs of some trainers are
+        if (step := int(step) if is_whole_float else operator.index(step)) < 0:
             raise ValueError(f"A step cannot be negative, but is {step}")
         self._link.report(self.number, step, number)
         self._has_news = True

@@ -1,13 +1,14 @@
 """Trials as users see them once they are recorded."""
 
 import copy
+from abc import ABCMeta
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
-from trimtab.history.events import Ending, TrialState
+from trimtab.history.events import Ending, StudyDirection, TrialState
 from trimtab.history.history import History
 from trimtab.logging import warn
 from trimtab.seeds import trial_seed
@@ -70,8 +71,22 @@ def given_cell(name: str, value: Any, distribution: Distribution, drawn_from: Di
     return cell
 
 
+def sole_direction(directions: Sequence[StudyDirection]) -> StudyDirection:
+    if len(directions) > 1:
+        raise RuntimeError("This study has several objectives. Use directions")
+    return directions[0]
+
+
+class _TakesOptunasKeywords(ABCMeta):
+    def __call__(cls, *arguments: Any, **keywords: Any) -> Any:
+        keywords.pop("trial_id", None)
+        if (value := keywords.pop("value", None)) is not None:
+            keywords["values"] = _values(value, keywords.get("values"))
+        return super().__call__(*arguments, **keywords)
+
+
 @dataclass(frozen=True, slots=True)
-class FrozenTrial(Replays):
+class FrozenTrial(Replays, metaclass=_TakesOptunasKeywords):
     """A snapshot of one trial. Changing its dicts does not change the study.
 
     It also answers ``suggest_*``, so ``objective(study.best_trial)`` runs the winner again.
@@ -97,6 +112,13 @@ class FrozenTrial(Replays):
 
     def __lt__(self, other: "FrozenTrial") -> bool:
         return self.number < other.number
+
+    def __le__(self, other: "FrozenTrial") -> bool:
+        return self.number <= other.number
+
+    @property
+    def _trial_id(self) -> int:
+        return self.number
 
     @property
     def seed(self) -> int:
@@ -129,6 +151,9 @@ class FrozenTrial(Replays):
         self.user_attrs[key] = value
 
 
+_new_record = partial(type.__call__, FrozenTrial)  # skips the metaclass, as a study may list very many
+
+
 class FixedTrial(Replays):
     """Runs an objective on given values, without a study.
 
@@ -139,7 +164,14 @@ class FixedTrial(Replays):
     def __init__(self, params: Mapping[str, Any], number: int = 0) -> None:
         self.params, self.number, self.seed = dict(params), number, number
         self.user_attrs: dict[str, Any] = {}
-        self.constraints = {}
+        self.system_attrs: dict[str, Any] = {}
+        self.distributions: dict[str, Distribution] = {}
+        self.constraints, self.datetime_start = {}, datetime.now()
+
+    def _suggest(self, name: str, distribution: Distribution) -> Any:
+        value = super()._suggest(name, distribution)
+        self.distributions[name] = distribution
+        return value
 
     def set_user_attr(self, key: str, value: Any) -> None:
         self.user_attrs[key] = value
@@ -158,19 +190,28 @@ def create_trial(
     constraints: Mapping[str, float] | None = None,
 ) -> FrozenTrial:
     """A record of a trial that ran elsewhere, for `Study.add_trial`."""
-    if value is not None and values is not None:
-        raise ValueError("Give value or values, not both")
     return FrozenTrial(
         number=-1,
         state=TrialState(state),
-        values=[value] if value is not None else None if values is None else list(values),
+        values=_values(value, values),
         params=dict(params or {}),
         distributions=dict(distributions or {}),
         user_attrs=dict(user_attrs or {}),
         system_attrs=dict(system_attrs or {}),
         intermediate_values=dict(intermediate_values or {}),
-        constraints=dict(constraints or {}),
+        constraints=listed_constraints(system_attrs or {}) | dict(constraints or {}),
     )
+
+
+def _values(value: float | None, values: Sequence[float] | None) -> list[float] | None:
+    if value is not None and values is not None:
+        raise ValueError("Give value or values, not both")
+    return [value] if value is not None else None if values is None else list(values)
+
+
+def listed_constraints(system_attrs: Mapping[str, Any]) -> dict[str, float]:
+    """Optuna keeps what a ``constraints_func`` gave as a list in a system attribute."""
+    return {str(index): float(value) for index, value in enumerate(system_attrs.get("constraints") or ())}
 
 
 _parsed = lru_cache(maxsize=4096)(value_of)
@@ -197,6 +238,12 @@ def _distributions(history: History, number: int) -> dict[str, Distribution]:
     return {name: overrides.applied(name, distribution) for name, distribution in own.items()}
 
 
+DERIVED_ATTRS = frozenset(
+    {"confirms", "fail_reason", "fixed_params", "forked_from", "inconclusive", "retry_of", "traceback"}
+)
+"""The system attributes that follow from other events."""
+
+
 def record_of(history: History, number: int, objects: Mapping[str, Any], deepcopy: bool = True) -> FrozenTrial:
     system_attrs: dict[str, Any] = dict(history.system_attrs.get(number, ()))
     if number in history.failures:
@@ -218,7 +265,7 @@ def record_of(history: History, number: int, objects: Mapping[str, Any], deepcop
         return {} if number not in column else copy.deepcopy(column[number]) if deepcopy else dict(column[number])
 
     values, start, end = history.values[number], history.start_times[number], history.end_times[number]
-    return FrozenTrial(
+    return _new_record(
         number,
         history.states[number],
         None if values is None else list(values),

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from trimtab.history.events import StudyDirection, TrialState
 from trimtab.history.history import History
-from trimtab.history.records import FrozenTrial, record_of
+from trimtab.history.records import FrozenTrial, record_of, sole_direction
 from trimtab.space import Distribution
 
 _T = TypeVar("_T")
@@ -23,7 +23,7 @@ def kept(history: History, build: Callable[[Any], _T], reader: object) -> _T:
     return by_reader[id(reader)][0]
 
 
-class StudyView:
+class ReplicaStudy:
     """The parts of `Study` that only read, and `stop`. It also lists the trial that is being planned."""
 
     def __init__(self, history: History) -> None:
@@ -46,9 +46,7 @@ class StudyView:
 
     @property
     def direction(self) -> StudyDirection:
-        if self._is_multi_objective():
-            raise RuntimeError("This study has several objectives. Use directions")
-        return self.directions[0]
+        return sole_direction(self.directions)
 
     @property
     def user_attrs(self) -> dict[str, Any]:
@@ -92,7 +90,7 @@ class StudyView:
 
 def history_of(study: Any) -> History:
     """For a built-in sampler or pruner that is called as Optuna would call it."""
-    if isinstance(study, StudyView):
+    if isinstance(study, ReplicaStudy):
         return study.history
     if hasattr(study, "_journal"):
         return study._journal.read()
@@ -131,7 +129,7 @@ class Replica:
                 self.put(record)
 
     def _new_study(self, history: History) -> Any:
-        return StudyView(history)
+        return ReplicaStudy(history)
 
     def put(self, record: FrozenTrial) -> Any:
         """Adds or replaces a trial, and returns it as `study` has it."""

@@ -136,7 +136,7 @@ class MLflowCallback:
         client.set_terminated(parent_id, "FINISHED", end)  # a callback does not learn which trial is the last
 
     def _value_names(self, study: Any) -> list[str]:
-        count, names = len(study.directions), self._metric_name or _metric_names(study) or "value"
+        count, names = len(study.directions), self._metric_name or study.metric_names or "value"
         if isinstance(names, str):
             return [names] if count == 1 else [f"{names}_{index}" for index in range(count)]
         if len(names) != count:
@@ -193,7 +193,3 @@ def _text(value: Any) -> str:
 
 def _milliseconds(moment: datetime | None) -> int:
     return int(1000 * (time.time() if moment is None else moment.timestamp()))
-
-
-def _metric_names(study: Any) -> list[str]:
-    return study._journal.history.settings["metrics"]

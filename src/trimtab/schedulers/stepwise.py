@@ -21,3 +21,16 @@ class BasePruner(Pruner):
         replica = kept(history, self._replica_kind, self)
         replica.catch_up(history)
         return Review.STOP if self.prune(replica.study, replica.trial(number)) else Review.CONTINUE
+
+
+class PrunerAdapter(BasePruner):
+    """Drives any object with the method of `BasePruner`."""
+
+    def __init__(self, pruner: Any) -> None:
+        self.pruner = pruner
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({type(self.pruner).__name__})"
+
+    def prune(self, study: Any, trial: FrozenTrial) -> bool:
+        return self.pruner.prune(study, trial)

@@ -94,6 +94,14 @@ class Distribution(ABC):
         """A cell as the value that the user's code gets."""
         return cell
 
+    def to_internal_repr(self, value: Any) -> float:
+        """A value as the one number that samplers in Optuna's style work with. For a choice, its index."""
+        return float(self.cell(value))
+
+    def to_external_repr(self, number: float) -> Any:
+        """The inverse of `to_internal_repr`."""
+        return self.cell(number)
+
     def single(self) -> bool:
         """Whether there is only one value."""
         return self.size == 1
@@ -399,6 +407,14 @@ class Categorical(Distribution):
         choice = self._values[cell]
         # A trial that changed a list or a dict would otherwise change the choice for all later ones.
         return choice if type(choice) in PLAIN_TYPES or cell in self.objects else copy.deepcopy(choice)
+
+    def to_internal_repr(self, value: Any) -> float:
+        if (label := self.cell(value)) not in self._values:
+            raise ValueError(f"{value!r} is not one of the choices of {self!r}")
+        return self.labels.index(label)
+
+    def to_external_repr(self, number: float) -> Any:
+        return self.choices[int(number)]
 
     def to_json(self) -> dict[str, Any]:
         return {"type": "Categorical", "labels": list(self.labels)} | self._hints()

@@ -1,21 +1,30 @@
 """The ``suggest_*`` calls, for every kind of trial."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, TypeVar
 
+from trimtab.logging import warn
 from trimtab.space.declare import naming
-from trimtab.space.distributions import NO_DEFAULT, Categorical, Distribution, Float, Int
+from trimtab.space.distributions import NO_DEFAULT, Categorical, Distribution, Float, Int, is_number
 from trimtab.space.labels import PLAIN_TYPES
 
 Choice = TypeVar("Choice")
+
+
+def _is_fraction(bound: Any) -> bool:
+    return is_number(bound) and math.isfinite(bound) and bool(bound % 1)
 
 
 def _new_range(
     kind: type[Float | Int], name: str, low: Any, high: Any, log: bool, step: Any, limits: Any, default: Any
 ) -> Distribution:
     with naming(name):
+        if kind is Int and _is_fraction(low) | _is_fraction(high):  # as from len(rows) / 2, which Optuna accepts
+            warn(f"Parameter {name!r}: its bounds {low} and {high} are rounded inwards, to whole numbers.")
+            low, high = math.ceil(low) if _is_fraction(low) else low, math.floor(high) if _is_fraction(high) else high
         return kind(low, high, log, step, limits=limits, default=default)
 
 
@@ -90,3 +99,15 @@ class Suggests(ABC):
         ):
             return self._suggest(name, _plain_categorical(name, tuple(choices), types, default))
         return self._suggest(name, _categorical(name, choices, default))
+
+    def suggest_uniform(self, name: str, low: float, high: float) -> float:
+        """An older spelling of `suggest_float`."""
+        return self.suggest_float(name, low, high)
+
+    def suggest_loguniform(self, name: str, low: float, high: float) -> float:
+        """An older spelling of `suggest_float` with ``log=True``."""
+        return self.suggest_float(name, low, high, log=True)
+
+    def suggest_discrete_uniform(self, name: str, low: float, high: float, q: float) -> float:
+        """An older spelling of `suggest_float` with ``step=q``."""
+        return self.suggest_float(name, low, high, step=q)

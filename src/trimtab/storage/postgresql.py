@@ -129,7 +129,15 @@ class PostgreSQLStorage(TableStorage):
             db.execute(f"SELECT pg_advisory_unlock_shared({_LOCKS}, hashtext(?))", (run,))
 
     def _has_tables(self) -> bool:
-        return self._transact(self._is_set_up)
+        def look(db: Database) -> bool:
+            if not (is_set_up := self._is_set_up(db)) and self._has_table(db, "trial_params"):
+                raise StorageError(
+                    f"{self} holds Optuna's studies, and none of trimtab's. Copy one with: trimtab from-optuna SOURCE "
+                    "TARGET. The target may be the same database. Or create a study there, without load_if_exists."
+                )
+            return is_set_up
+
+        return self._transact(look)
 
     def _has_table(self, db: Database, name: str) -> bool:
         # The catalogue is queried, because a look-up by name may be answered from before another's commit.

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 import shutil
 import sqlite3
 import threading
@@ -17,6 +18,7 @@ from trimtab.storage.tables import FORMAT_VERSION, Database, Result, TableStorag
 
 _APPLICATION_ID = int.from_bytes(b"TTAB")
 _PATIENCE_SECONDS = 600
+_OPTUNA_JOURNAL = b'{"op_code"'
 _NO_STUDY = 0
 _SCHEMA = (
     "CREATE TABLE trimtab_studies (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE)",
@@ -211,11 +213,14 @@ class SQLiteStorage(TableStorage):
                 pages = db.execute("PRAGMA page_count").fetchone()[0]
                 application, version = _marks(db)
                 if pages and application != _APPLICATION_ID:
-                    raise self._not_ours()
+                    is_optunas = db.execute("SELECT 1 FROM sqlite_master WHERE name = 'trial_params'").fetchone()
+                    raise self._optunas(f"sqlite:///{self}") if is_optunas else self._not_ours()
                 self._check_version(version)
         except sqlite3.DatabaseError as error:
             if error.sqlite_errorname == "SQLITE_NOTADB":
-                raise self._not_ours() from None
+                with self.path.open("rb") as file:
+                    is_journal = file.read(len(_OPTUNA_JOURNAL)) == _OPTUNA_JOURNAL
+                raise (self._optunas(str(self)) if is_journal else self._not_ours()) from None
             # Anything else may be a commit in progress. The normal open will tell.
 
     def _is_set_up(self, db: Database) -> bool:
@@ -226,6 +231,13 @@ class SQLiteStorage(TableStorage):
         if self.path.stat().st_size > 0:
             raise self._not_ours()
         return False
+
+    def _optunas(self, source: str) -> StorageError:
+        target = self.path.with_name(f"{self.path.stem}-trimtab.db")
+        return StorageError(
+            f"{self} holds Optuna's studies. It was left untouched. Copy one with:\n"
+            f"    {shlex.join(['trimtab', 'from-optuna', source, str(target)])}"
+        )
 
     def _not_ours(self) -> StorageError:
         return StorageError(f"{self} is not a trimtab study file. It was left untouched; choose another path.")

@@ -6,7 +6,8 @@ from typing import Any
 
 from trimtab.execution.results import Goal, Verdict, as_number, named_numbers, plain_metrics
 from trimtab.history import Ending, Event, FrozenTrial, History, TrialState
-from trimtab.history.events import Constrained, Finished, Queued, Reported, Started
+from trimtab.history.events import Annotated, Constrained, Finished, Queued, Reported, Started
+from trimtab.history.records import DERIVED_ATTRS
 from trimtab.space import Distribution, Space
 from trimtab.space.declare import as_distribution, check_name, naming, nearest_hint
 from trimtab.space.labels import ObjectLabel, is_literal, label_of
@@ -68,7 +69,8 @@ def add(desk: Desk, trials: Iterable[FrozenTrial]) -> None:
     listed = list(trials)
     for trial in listed:
         if not isinstance(trial, FrozenTrial):
-            raise TypeError(f"Only a trial's record, as from create_trial, can be added, not {trial!r}")
+            hint = ". For Optuna's, use trimtab.compat.from_optuna" if type(trial).__name__ == "FrozenTrial" else ""
+            raise TypeError(f"Only a trial's record, as from create_trial, can be added, not {trial!r}{hint}")
     function = constraints.required_function(desk.journal.read(), desk.sampler)
 
     def compose(history: History) -> list[Event]:
@@ -85,6 +87,8 @@ def add(desk: Desk, trials: Iterable[FrozenTrial]) -> None:
             whole = verdict.ending is Ending.COMPLETE
             events.append(Started(number, start, _ADDED_RUN, layout.key, cells))
             events += [desk.attr_event(number, *item) for item in trial.user_attrs.items()]
+            if own := {key: value for key, value in trial.system_attrs.items() if key not in DERIVED_ATTRS}:
+                events.append(Annotated(number, {key: desk.attr_event(number, key, own[key]).value for key in own}))
             events += [Reported(number, int(step), float(value)) for step, value in trial.intermediate_values.items()]
             if trial.constraints:
                 events.append(Constrained(number, named_numbers("A trial's constraints", trial.constraints)))

@@ -5,15 +5,15 @@ import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from trimtab.exceptions import DuplicatedStudyError, StorageError, StudyNotFoundError
+from trimtab.exceptions import DuplicatedStudyError, StorageError
 from trimtab.history.events import Configured
 from trimtab.samplers import Sampler
 from trimtab.schedulers import Scheduler
 from trimtab.space import Space
-from trimtab.space.declare import nearest_hint
-from trimtab.storage import Storage, StorageLike, open_storage
+from trimtab.storage import StorageLike, open_storage
+from trimtab.study.finding import check_study_name, find_study
 from trimtab.study.journal import Journal
-from trimtab.study.settings import Direction, checked, defaults, reconfigure, settings_from
+from trimtab.study.settings import Direction, checked, defaults, one_scheduler, reconfigure, settings_from
 from trimtab.study.study import Study
 from trimtab.study.warm_start import copies
 
@@ -54,7 +54,7 @@ def create_study(
         warm_start: Earlier studies on related data, or storages that hold one each. They guide the search, but
             count as none of its results.
     """
-    _check_name(study_name)
+    check_study_name(study_name)
     declared = None if space is None else Space(space)
     named = settings_from(
         direction=direction,
@@ -73,7 +73,7 @@ def create_study(
         named["earlier"] = copies((study.study_name, study._journal.read()) for study in earlier)
     opened = open_storage(storage)
     if study_name is None and load_if_exists:
-        study_name = _find(opened, None)[0] if opened.studies() else _SOLE_NAME
+        study_name = find_study(opened, None)[0] if opened.studies() else _SOLE_NAME
     name = study_name or f"study-{uuid.uuid4().hex[:12]}"
     study_id = opened.studies().get(name) if load_if_exists else None
     if study_id is None:
@@ -82,7 +82,7 @@ def create_study(
         except DuplicatedStudyError:  # perhaps another program was just ahead
             if not load_if_exists:
                 raise
-            study_id = _find(opened, name)[1]
+            study_id = find_study(opened, name)[1]
     journal = Journal(opened, study_id, declared)
     reconfigure(journal, name, named, sampler)
     return Study(name, journal, sampler, pruner or scheduler)
@@ -97,11 +97,7 @@ def load_study(
     scheduler: Scheduler | None = None,
 ) -> Study:
     """Open a stored study. The name may be left out if the storage holds only one."""
-    opened = open_storage(storage)
-    name, study_id = _find(opened, study_name)
-    journal = Journal(opened, study_id)
-    reconfigure(journal, name, settings_from(sampler=sampler, pruner=pruner, scheduler=scheduler), sampler)
-    return Study(name, journal, sampler, pruner or scheduler)
+    return Study(study_name, storage, sampler, one_scheduler(pruner, scheduler))
 
 
 def delete_study(*, study_name: str, storage: StorageLike) -> None:
@@ -109,16 +105,16 @@ def delete_study(*, study_name: str, storage: StorageLike) -> None:
     if study_name is None:
         raise ValueError("Name the study to delete")
     opened = open_storage(storage)
-    opened.delete(_find(opened, study_name)[1])
+    opened.delete(find_study(opened, study_name)[1])
 
 
 def copy_study(
     *, from_study_name: str, from_storage: StorageLike, to_storage: StorageLike, to_study_name: str | None = None
 ) -> None:
     """Copy a study, with its settings, trials and checkpoints."""
-    _check_name(to_study_name)
+    check_study_name(to_study_name)
     source = open_storage(from_storage)
-    name, study_id = _find(source, from_study_name)
+    name, study_id = find_study(source, from_study_name)
     events = list(itertools.chain.from_iterable(source.read(study_id, 0)))
     target = open_storage(to_storage)
     copy_id = target.create(to_study_name or name, events)
@@ -134,25 +130,3 @@ def _copy_checkpoints(source: Journal, copy: Journal) -> None:
         if (data := source.storage.get_blob(source.study_id, key)) is None:
             raise StorageError("The study replaced a checkpoint while it was being copied. Copy it when it is at rest")
         copy.storage.put_blob(copy.study_id, key, data)
-
-
-def get_all_study_names(storage: StorageLike) -> list[str]:
-    """The names of a storage's studies, oldest first."""
-    return list(open_storage(storage).studies())
-
-
-def _check_name(name: str | None) -> None:
-    if name is not None and not (isinstance(name, str) and name and name.isprintable()):
-        raise ValueError(f"A study's name must be some printable text, not {name!r}")
-
-
-def _find(storage: Storage, name: str | None) -> tuple[str, int]:
-    studies = storage.studies()
-    if not studies:
-        raise StudyNotFoundError(f"There is no study in {storage}")
-    if name is None and len(studies) > 1:
-        raise ValueError(f"{storage} holds several studies. Choose one with study_name=: {list(studies)}")
-    name = next(iter(studies)) if name is None else name
-    if name not in studies:
-        raise StudyNotFoundError(f"There is no study named {name!r} in {storage}.{nearest_hint(name, studies)}")
-    return name, studies[name]

@@ -27,8 +27,9 @@ _ATTRS = (*DEFAULT_ATTRS, *_DICT_ATTRS, "values")
 
 
 def trials_dataframe(
-    trials: Sequence[FrozenTrial], objectives: int, attrs: Sequence[str], multi_index: bool
+    trials: Sequence[FrozenTrial], objectives: Sequence[int | str], attrs: Sequence[str], multi_index: bool
 ) -> "pandas.DataFrame":
+    """`objectives` holds the name of each, or its position."""
     try:
         import pandas
     except ImportError:
@@ -38,9 +39,11 @@ def trials_dataframe(
     for attr in attrs:
         if attr not in _ATTRS:
             raise ValueError(f"A trial has no attribute {attr!r}.{nearest_hint(attr, _ATTRS)}")
-        if attr in ("value", "values") and objectives > 1:
-            for index in range(objectives):
-                columns["values", index] = [trial.values[index] if trial.values else None for trial in trials]
+        if attr in ("value", "values"):
+            heading = "values" if len(objectives) > 1 else attr
+            for index, name in enumerate(objectives):
+                column: list[Any] = [trial.values[index] if trial.values else None for trial in trials]
+                columns[heading, "" if (heading, name) == ("value", 0) else name] = column
             continue
         cells: list[Any] = [trial.state.name if attr == "state" else getattr(trial, attr) for trial in trials]
         if attr not in _DICT_ATTRS:

@@ -6,12 +6,13 @@ from typing import Any
 from trimtab.history import Ending, Event, History, StudyDirection
 from trimtab.history.events import Configured
 from trimtab.logging import warn
-from trimtab.samplers import AutoSampler, Sampler
+from trimtab.samplers import AutoSampler, BaseSampler, Sampler
 from trimtab.schedulers import AutoPruner, Scheduler
 from trimtab.seeds import checked_seed, fresh_seed
 from trimtab.space import Space
 from trimtab.stored import SAMPLERS, SCHEDULERS
 from trimtab.study.constraints import constraints_func_of
+from trimtab.study.foreign import adapted
 from trimtab.study.journal import Journal
 
 Direction = str | StudyDirection
@@ -50,11 +51,9 @@ def settings_from(
         directions = list(directions)
     if directions is not None and not (isinstance(directions, list) and 0 < len(directions) <= MAX_OBJECTIVES):
         raise ValueError(f"directions must be a list of 1 to {MAX_OBJECTIVES} directions, not {directions!r}")
+    sampler, scheduler = adapted(sampler), adapted(one_scheduler(pruner, scheduler))
     if sampler is not None and (isinstance(sampler, type) or not isinstance(sampler, Sampler)):
         raise TypeError(f"sampler must be one of trimtab's, such as trimtab.samplers.RandomSampler(), not {sampler!r}")
-    if pruner is not None and scheduler is not None:
-        raise ValueError("Give pruner or scheduler, not both: they fill the same place")
-    scheduler = scheduler if pruner is None else pruner
     if scheduler is not None and (isinstance(scheduler, type) or not isinstance(scheduler, Scheduler)):
         raise TypeError(f"A pruner or scheduler must be one such as trimtab.pruners.MedianPruner(), not {scheduler!r}")
     metrics = list(metric) if isinstance(metric, list | tuple) else [] if metric is None else [metric]
@@ -63,7 +62,7 @@ def settings_from(
     if space is not None and not space:
         raise ValueError("The space has no parameters")
     chosen = directions or ([] if direction is None else [direction])
-    samplers_seed = getattr(sampler, "seed", None)
+    samplers_seed = None if isinstance(sampler, BaseSampler) else getattr(sampler, "seed", None)
     named = {
         "directions": [_direction_name(one) for one in chosen] or None,
         "metrics": metrics or None,
@@ -75,6 +74,12 @@ def settings_from(
         "space": None if space is None else space.to_json(),
     }
     return {key: value for key, value in named.items() if value is not None}
+
+
+def one_scheduler(pruner: Scheduler | None, scheduler: Scheduler | None) -> Scheduler | None:
+    if pruner is not None and scheduler is not None:
+        raise ValueError("Give pruner or scheduler, not both: they fill the same place")
+    return scheduler if pruner is None else pruner
 
 
 def stored_scheduler(history: History) -> Scheduler | None:
@@ -97,7 +102,7 @@ def checked(settings: dict[str, Any], sampler: Sampler | None) -> dict[str, Any]
             f"metric={settings['metrics']} does not match directions={settings['directions']}. "
             "Give one metric for each direction."
         )
-    if objectives > 1 and sampler is not None and not getattr(sampler, "handles_several_objectives", False):
+    if objectives > 1 and sampler is not None and not getattr(adapted(sampler), "handles_several_objectives", False):
         raise ValueError(
             f"{sampler!r} cannot serve a study with {objectives} objectives. "
             "The default sampler, TPESampler and NSGAIISampler can."

@@ -5,24 +5,26 @@ import numbers
 import pickle
 import secrets
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from trimtab.execution.attempt import Objective, Outcome, Task
 from trimtab.execution.results import Goal
 from trimtab.execution.trial import Trial
 from trimtab.history import FrozenTrial, TrialState
-from trimtab.history.events import ASK_RUN, is_asked
+from trimtab.history.events import ASK_RUN, Configured, is_asked
 from trimtab.logging import warn
-from trimtab.samplers import AutoSampler, Sampler
+from trimtab.samplers import AutoSampler, BaseSampler, Sampler
 from trimtab.schedulers import AutoPruner, Scheduler
 from trimtab.space import Categorical, Space
 from trimtab.space.labels import ObjectLabel
-from trimtab.storage import Storage
+from trimtab.storage import Storage, StorageLike, open_storage
 from trimtab.stored import SAMPLERS
 from trimtab.study import adding, confirming, rounds
 from trimtab.study.constraints import required_function
 from trimtab.study.desk import Desk
+from trimtab.study.finding import find_study
+from trimtab.study.foreign import adapted, as_given
 from trimtab.study.journal import Journal
 from trimtab.study.liveness import fail_dead_trials
 from trimtab.study.loop import Run
@@ -38,12 +40,22 @@ class Study(StudyView):
     """A search and its trials. Get one from `create_study` or `load_study`."""
 
     def __init__(
-        self, study_name: str, journal: Journal, sampler: Sampler | None = None, scheduler: Scheduler | None = None
+        self,
+        study_name: str | None,
+        storage: Journal | StorageLike,
+        sampler: Sampler | None = None,
+        pruner: Scheduler | None = None,
     ) -> None:
-        self.study_name = study_name
+        if isinstance(storage, Journal):
+            self.study_name, journal = str(study_name), storage
+        else:
+            opened = open_storage(storage)
+            self.study_name, study_id = find_study(opened, study_name)
+            journal = Journal(opened, study_id)
+            reconfigure(journal, self.study_name, settings_from(sampler=sampler, pruner=pruner), sampler)
         self._journal = journal
-        sampler = sampler or SAMPLERS.from_json(journal.read().settings["sampler"])
-        scheduler = scheduler or stored_scheduler(journal.history)
+        sampler = adapted(sampler) or SAMPLERS.from_json(journal.read().settings["sampler"])
+        scheduler = adapted(pruner) or stored_scheduler(journal.history)
         self._unstored = {name for name, method in (("sampler", sampler), ("scheduler", scheduler)) if method is None}
         self._desk = Desk(self, journal, sampler or AutoSampler(), scheduler or AutoPruner())
         self._ask_run = f"{ASK_RUN}-{secrets.token_hex(4)}"
@@ -117,6 +129,8 @@ class Study(StudyView):
             raise RuntimeError("optimize cannot be called from the same study's objective or callbacks")
         history = self._journal.read()
         task = Task(func, self._prepare(), Goal.of(history), options.catch, options.gc_after_trial)
+        if isinstance(self._desk.sampler, BaseSampler) and not options.deterministic:  # which has its own history
+            options.callbacks.insert(0, lambda *_: self._pass_on_results())
         run = Run(self._desk, task, options, finalists)
         self._runs.append(run)
         try:
@@ -156,10 +170,18 @@ class Study(StudyView):
         for run in self._runs:
             run.stopped = True
 
+    def _pass_on_results(self) -> None:
+        """A sampler in Optuna's style expects to hear of each result at once, and may then stop the search."""
+        if isinstance(sampler := self._desk.sampler, BaseSampler):
+            with self._journal.lock:
+                if sampler.take_results(self._journal.history) and self._runs:
+                    self.stop()
+
     def _prepare(self) -> Space | None:
         """Checks that a reopened study has what a file cannot hold, and gives its declared space."""
         history = self._journal.history
-        required_function(history, self.sampler)
+        required_function(history, self._desk.sampler)
+        self._pass_on_results()
         while self._unstored:
             method = self._unstored.pop()
             warn(
@@ -206,12 +228,13 @@ class Study(StudyView):
                 raise ValueError(f"Trial {number} is run by optimize, so its objective returns the result")
             if skip_if_finished and 0 <= number < len(history) and history.states[number].is_finished():
                 return self._desk.record(number)
-            required_function(history, self.sampler)
+            required_function(history, self._desk.sampler)
             verdict = Goal.of(history).judge_told(values, state)
             opened = trial if isinstance(trial, Trial) else self._open.get(number)
             whole = state is None or state == TrialState.COMPLETE
             self._desk.finish(number, Outcome(verdict, opened._used() if opened else None, whole))
             self._open.pop(number, None)
+            self._pass_on_results()
         if state is None and verdict.reason:
             warn(f"Trial {number} failed: {verdict.reason}")
         return self._desk.record(number)
@@ -234,6 +257,13 @@ class Study(StudyView):
         """Keep a value with the study. In a file it must be JSON data, or a NumPy number or array."""
         self._desk.set_attr(None, key, value)
 
+    def set_metric_names(self, metric_names: Sequence[str]) -> None:
+        """Name the objectives, for tables, plots and trackers. What the objective returns stays as it is."""
+        names, count = [metric_names] if isinstance(metric_names, str) else list(metric_names), len(self.directions)
+        if len(names) != count or len(set(names)) != count or not all(isinstance(name, str) for name in names):
+            raise ValueError(f"Give one name of its own for each of the {count} objectives, not {metric_names!r}")
+        self._journal.write(lambda _: [Configured({"metric_names": names})])
+
     @property
     def user_attrs(self) -> dict[str, Any]:
         with self._journal.lock:
@@ -241,23 +271,23 @@ class Study(StudyView):
 
     @property
     def sampler(self) -> Sampler:
-        return self._desk.sampler
+        return as_given(self._desk.sampler)
 
     @sampler.setter
     def sampler(self, sampler: Sampler) -> None:
         reconfigure(self._journal, self.study_name, settings_from(sampler=sampler), sampler)
-        self._desk.sampler = sampler
+        self._desk.sampler = adapted(sampler)
         self._unstored.discard("sampler")
 
     @property
     def scheduler(self) -> Scheduler:
         """What decides how far each trial trains. `pruner` is another name for it."""
-        return self._desk.scheduler
+        return as_given(self._desk.scheduler)
 
     @scheduler.setter
     def scheduler(self, scheduler: Scheduler) -> None:
         reconfigure(self._journal, self.study_name, settings_from(scheduler=scheduler), None)
-        self._desk.scheduler = scheduler
+        self._desk.scheduler = adapted(scheduler)
         self._unstored.discard("scheduler")
 
     pruner = scheduler

@@ -3,12 +3,13 @@
 import os
 import pickle
 from collections.abc import Container, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from trimtab.history import FrozenTrial, StudyDirection, TrialState
 from trimtab.history.lineage import Schedule, schedule
+from trimtab.history.records import sole_direction
 from trimtab.numerics.pareto import hypervolume
 from trimtab.space import Space
 from trimtab.study.dataframe import DEFAULT_ATTRS, trials_dataframe
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     import pandas
 
     from trimtab.analysis.advice import Advice
+    from trimtab.study.study import Study
 
 
 class StudyView:
@@ -31,13 +33,17 @@ class StudyView:
 
     @property
     def direction(self) -> StudyDirection:
-        if len(self.directions) > 1:
-            raise RuntimeError("This study has several objectives. Use directions")
-        return self.directions[0]
+        return sole_direction(self.directions)
 
     @property
     def directions(self) -> list[StudyDirection]:
         return list(self._journal.history.directions)
+
+    @property
+    def metric_names(self) -> list[str] | None:
+        """The objectives' names, from `set_metric_names` or else from ``metric=``."""
+        settings = self._journal.read().settings
+        return list(settings.get("metric_names", settings["metrics"])) or None
 
     @property
     def trials(self) -> list[FrozenTrial]:
@@ -129,7 +135,8 @@ class StudyView:
 
     def trials_dataframe(self, attrs: Sequence[str] = DEFAULT_ATTRS, multi_index: bool = False) -> "pandas.DataFrame":
         """One row a trial, with columns such as ``params_rate``. Needs pandas."""
-        return trials_dataframe(self.trials, len(self.directions), attrs, multi_index)
+        trials, names = self.trials, self._journal.history.settings.get("metric_names")
+        return trials_dataframe(trials, names or range(len(self.directions)), attrs, multi_index)
 
     def best_schedule(self) -> Schedule:
         """The values that the best trial's model was trained with, stage by stage along its forks."""
@@ -157,9 +164,9 @@ class StudyView:
         """Write one HTML file that works offline: the answer, and then the plots."""
         from trimtab.visualization.report import save_report
 
-        save_report(self, path)
+        save_report(cast("Study", self), path)
 
     def _repr_html_(self) -> str:
         from trimtab.visualization.notebook import study_html
 
-        return study_html(self)
+        return study_html(cast("Study", self))
