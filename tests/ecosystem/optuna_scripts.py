@@ -7,6 +7,7 @@ import copy
 import json
 import logging
 import math
+import os
 import pickle
 import warnings
 
@@ -82,6 +83,15 @@ def notebook_search(optuna):
     for again in (joblib.load("study.pkl"), copy.deepcopy(study), pickle.loads(pickle.dumps(study))):
         again.optimize(objective, n_trials=1)
         yield len(again.trials), len(study.trials)
+
+
+def older_habits(optuna):
+    sampler = optuna.samplers.TPESampler(**optuna.samplers.TPESampler.hyperopt_parameters())
+    study = optuna.create_study(sampler=sampler, storage="sqlite+pysqlite:///old.db?timeout=30")
+    study.optimize(parabola, n_trials=2.2e1)
+    yield len(study.trials), os.path.exists("old.db"), list(study.trials_dataframe(attrs=("_trial_id", "last_step")))
+    kinds = optuna.distributions.IntUniformDistribution(0, 4, 2), optuna.distributions.CategoricalDistribution([7, 8])
+    yield [kind._contains(number) for kind in kinds for number in (1, 2)]
 
 
 def branches_and_loops(optuna):
@@ -391,5 +401,5 @@ def importances_and_plots(optuna):
 SCRIPTS = [
     first_steps, notebook_search, branches_and_loops, grids, saving_and_resuming, pruning, callbacks_and_errors,
     log_handlers, ask_and_tell, given_trials, reusing_the_best, several_objectives, distributions_as_data, own_sampler,
-    samplers_built_on_others, own_pruners, importances_and_plots,
+    older_habits, samplers_built_on_others, own_pruners, importances_and_plots,
 ]  # fmt: skip

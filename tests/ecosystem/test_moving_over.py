@@ -110,6 +110,18 @@ def test_bounds_that_are_not_whole_are_rounded_inwards():
     assert sorted(trial.value for trial in study.trials) == [1, 2, 3]
 
 
+def test_a_record_says_how_to_get_a_changed_one():
+    with pytest.raises(AttributeError, match=r"replace\(trial, values="):
+        tt.create_trial(value=1).value = 2
+
+
+def test_an_optuna_journal_names_the_import_command(optuna, tmp_path):
+    journal = optuna.storages.journal.JournalFileBackend(str(tmp_path / "old runs.log"))
+    optuna.create_study(storage=optuna.storages.JournalStorage(journal))
+    with pytest.raises(StorageError, match=r"trimtab from-optuna '.*old runs\.log' "):
+        tt.load_study(storage=tmp_path / "old runs.log")
+
+
 def test_a_name_that_is_left_out_says_what_to_use():
     with pytest.raises(ImportError, match=r"JournalStorage.*storage='runs\.db'"):
         tt.storages.JournalStorage  # noqa: B018

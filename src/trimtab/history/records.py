@@ -3,7 +3,7 @@
 import copy
 from abc import ABCMeta
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import FrozenInstanceError, dataclass, field
 from datetime import datetime, timedelta
 from functools import lru_cache, partial
 from typing import Any
@@ -151,6 +151,12 @@ class FrozenTrial(Replays, metaclass=_TakesOptunasKeywords):
         self.user_attrs[key] = value
 
 
+def _refuse_change(trial: FrozenTrial, name: str, value: Any) -> None:
+    field_name = "values" if name == "value" else name
+    raise FrozenInstanceError(f"A trial's record cannot be changed. Use dataclasses.replace(trial, {field_name}=...)")
+
+
+FrozenTrial.__setattr__ = _refuse_change  # type: ignore[assignment,method-assign]
 _new_record = partial(type.__call__, FrozenTrial)  # skips the metaclass, as a study may list very many
 
 

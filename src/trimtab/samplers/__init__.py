@@ -10,7 +10,7 @@ from trimtab.samplers.cma_es import CmaEsSampler
 from trimtab.samplers.genetic import GeneticSampler, NSGAIISampler
 from trimtab.samplers.gradient import GradientSampler
 from trimtab.samplers.grid import BruteForceSampler, GridSampler
-from trimtab.samplers.optuna_style import stand_in_for_optuna
+from trimtab.samplers.optuna_style import hyperopt_parameters, stand_in_for_optuna
 from trimtab.samplers.partial_fixed import PartialFixedSampler
 from trimtab.samplers.qmc import QMCSampler
 from trimtab.samplers.random import RandomSampler
@@ -55,6 +55,7 @@ for _kind in (
     stand_in_for_optuna(_kind)
 
 if not TYPE_CHECKING:
+    TPESampler.hyperopt_parameters = staticmethod(hyperopt_parameters)
     __getattr__ = left_out(
         __name__,
         {

@@ -1,6 +1,7 @@
 """What lets the built-in samplers stand in for Optuna's: its further arguments, and its methods."""
 
 import functools
+import math
 from typing import Any
 
 from trimtab.history import FrozenTrial, TrialState
@@ -95,6 +96,15 @@ def stand_in_for_optuna(kind: type[Any]) -> None:
         construct(self, *arguments, **keywords)
 
     kind.__init__ = lenient
+
+
+def hyperopt_parameters() -> dict[str, Any]:
+    """Arguments with which `TPESampler` is nearest to Hyperopt's TPE."""
+    return {"n_startup_trials": 20, "n_ei_candidates": 24, "multivariate": False, "gamma": _hyperopts_gamma}
+
+
+def _hyperopts_gamma(trials: int) -> int:
+    return min(math.ceil(math.sqrt(trials) / 4), 25)
 
 
 def overrides_optunas_methods(sampler: Any) -> bool:

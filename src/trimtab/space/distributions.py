@@ -102,6 +102,9 @@ class Distribution(ABC):
         """The inverse of `to_internal_repr`."""
         return self.cell(number)
 
+    def _contains(self, number: float) -> bool:
+        return self.holds(self.cell(number))
+
     def single(self) -> bool:
         """Whether there is only one value."""
         return self.size == 1
@@ -415,6 +418,9 @@ class Categorical(Distribution):
 
     def to_external_repr(self, number: float) -> Any:
         return self.choices[int(number)]
+
+    def _contains(self, number: float) -> bool:
+        return 0 <= number < self.size
 
     def to_json(self) -> dict[str, Any]:
         return {"type": "Categorical", "labels": list(self.labels)} | self._hints()

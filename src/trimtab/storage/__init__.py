@@ -3,6 +3,7 @@
 import os
 import re
 
+from trimtab.logging import warn_ignored
 from trimtab.storage.base import Storage
 from trimtab.storage.memory import InMemoryStorage
 from trimtab.storage.sqlite import SQLiteStorage
@@ -23,13 +24,17 @@ def open_storage(storage: StorageLike) -> Storage:
             from trimtab.storage.postgresql import PostgreSQLStorage
 
             return PostgreSQLStorage(storage)
-        if scheme != "sqlite":
+        if scheme not in ("sqlite", "sqlite+pysqlite"):
             raise ValueError(
                 f"Storage URLs of the kind {scheme}:// are not supported. Give the path of a file, or postgresql://"
             )
-        if not rest.startswith("/") or "?" in rest:
+        path, _, query = rest.partition("?")
+        options = {option.partition("=")[0] for option in query.split("&") if option}
+        if not path.startswith("/") or not options <= {"timeout", "check_same_thread"}:
             raise ValueError("An SQLite URL is sqlite:/// and then a path, without options: sqlite:///runs.db")
-        return SQLiteStorage(rest[1:])
+        for option in options:
+            warn_ignored("SQLiteStorage", option, "threads and programs always wait for their turn")
+        return SQLiteStorage(path[1:])
     if storage == "":
         raise ValueError("storage is empty. Give a path or a URL, or None to keep the study in memory")
     if isinstance(storage, str | os.PathLike):

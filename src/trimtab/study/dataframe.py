@@ -23,7 +23,7 @@ DEFAULT_ATTRS = (
     "state",
 )
 _DICT_ATTRS = ("params", "metrics", "constraints", "user_attrs", "system_attrs", "distributions", "intermediate_values")
-_ATTRS = (*DEFAULT_ATTRS, *_DICT_ATTRS, "values")
+_ATTRS = (*DEFAULT_ATTRS, *_DICT_ATTRS, "values", "last_step", "_trial_id")
 
 
 def trials_dataframe(
@@ -47,7 +47,7 @@ def trials_dataframe(
             continue
         cells: list[Any] = [trial.state.name if attr == "state" else getattr(trial, attr) for trial in trials]
         if attr not in _DICT_ATTRS:
-            columns[attr, ""] = cells
+            columns[attr.lstrip("_"), ""] = cells
             continue
         for key in sorted({key for cell in cells for key in cell}):
             column = [cell.get(key) for cell in cells]

@@ -38,6 +38,8 @@ class Options:
 
 def _from_zero(given: dict[str, Any], name: str, kind: type) -> Any:
     number = given.get(name)
+    if kind is numbers.Integral and isinstance(number, float) and number.is_integer():  # such as 1e3
+        number = int(number)
     if number is not None and not (isinstance(number, kind) and number >= 0):  # type: ignore[operator]
         noun = "whole number" if kind is numbers.Integral else "number"
         raise ValueError(f"{name} must be a {noun} from 0 up, not {number!r}")
