@@ -10,7 +10,7 @@ from support import distinct_points, run_program, states
 import trimtab as tt
 from trimtab import samplers
 
-NAMES = [name for name in samplers.__all__ if name.endswith("Sampler") and name != "Sampler"]
+NAMES = [name for name in samplers.__all__ if name.endswith("Sampler") and name not in ("Sampler", "BaseSampler")]
 NEED_A_FINITE_SPACE = {"GridSampler", "BruteForceSampler"}
 REQUIRED = {"PartialFixedSampler": {"fixed_params": {"n": 2}, "base_sampler": samplers.TPESampler(n_startup_trials=4)}}
 # So that a short study gets past the opening trials.
