@@ -19,6 +19,7 @@ from trimtab.space.declare import nearest_hint
 Surface = Callable[[np.ndarray], np.ndarray]
 _MOST_TRIALS = 400
 _PREDICTIONS = 40_000
+_SLACK = 0.005  # so that the fine detail within a cluster of trials does not set the length scales
 _KNEES = 1e3, 1.0, 0.03  # in typical losses: from no compression of poor results to a strong one
 
 
@@ -85,19 +86,21 @@ def _surface(seen: Observations) -> Surface:
 
     gaps = seen.losses / 2 - seen.losses.min() / 2  # the full difference may overflow
     gaps /= gaps.max()
-    typical = max(float(np.median(gaps[gaps > 0])), 1e-100)
+    weights = seen.sparseness()
+    typical = float(np.average(gaps, weights=weights))
 
     def fitted(knee: float) -> tuple[float, Surface]:
         warped = np.log1p(gaps / knee)
-        centre, spread = warped.mean(), warped.std()
+        centre = np.average(warped, weights=weights)
+        spread = np.sqrt(np.average((warped - centre) ** 2, weights=weights))
         targets = (warped - centre) / spread
-        model = Model(seen, targets, np.zeros(len(gaps)))
+        model = Model(seen, targets, np.full(len(gaps), _SLACK))
 
         def unwarped(predictions: np.ndarray) -> np.ndarray:
             return knee * np.expm1(np.minimum(centre + spread * predictions, np.log1p(1.5 / knee)))
 
         errors = unwarped(targets - model.posterior.misses()) - gaps
-        return float(np.abs(errors).mean()), lambda units: unwarped(model.mean(units))
+        return float(np.abs(errors) @ weights), lambda units: unwarped(model.mean(units))
 
     return min((fitted(knee * typical) for knee in _KNEES), key=lambda candidate: candidate[0])[1]
 

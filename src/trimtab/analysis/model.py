@@ -25,7 +25,7 @@ class _OpenMinded(gp.Geometry):
 
     def prior(self) -> tuple[np.ndarray, np.ndarray]:
         means, stds = super().prior()
-        stds[: len(self.group_is_choice)] = 1.3
+        stds[: len(self.group_is_choice)] = 1.8
         return means, stds
 
 

@@ -13,6 +13,7 @@ from trimtab.space.declare import nearest_hint
 from trimtab.space.encoding import Encoding
 
 _MOST_COMPARED = 4000
+_CLUSTER = 0.03  # a mean squared distance
 
 
 class Observations(NamedTuple):
@@ -34,6 +35,13 @@ class Observations(NamedTuple):
         """Without the trials so far outside the space that they say nothing about it."""
         distances = np.abs(self.rows[:, ~self.encoding.is_choice] - 0.5)
         return self.take(~(distances > 1.2).any(axis=1))
+
+    def sparseness(self) -> np.ndarray:
+        """Weights under which a cluster of trials counts about as much as one."""
+        rows = np.nan_to_num(self.rows, nan=0.5)
+        squares = np.einsum("ij,ij->i", rows, rows)
+        distances = (squares[:, None] + squares - 2 * rows @ rows.T) / rows.shape[1]
+        return 1 / np.exp(-distances / _CLUSTER).sum(axis=1)
 
     def thinned(self, size: int, share_of_good: float = 0.0) -> "Observations":
         """Trials far from each other. That share of them is taken from among the best."""
