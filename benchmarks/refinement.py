@@ -9,13 +9,17 @@
 """
 
 import argparse
+import itertools
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from functions import ackley, diverging, ellipsoid, levy, rosenbrock
+from quality import GROUPS, problem_named, read
+from suite import Param, Problem, log_regret
 
 import trimtab as tt
 from trimtab.analysis.advice import advise
@@ -75,3 +79,47 @@ def odds(seeds: range) -> None:
         stated, lost, cuts = np.sum(results, axis=0)
         print(f"{group:14} {len(results):3} studies: optimum lost in {lost:.0f}, stated odds sum to {stated:.1f};", end=" ")
         print(f"{cuts / len(results):.0%} of parameters cut")
+
+
+def with_wide_limits(problem: Problem, is_defined_outside: bool) -> Problem:
+    """Limits 20 times as wide as the ranges, on each one's own scale, but never below 1 for a count.
+
+    A surrogate knows nothing outside its ranges, so there it gives the loss at the nearest point inside, made worse
+    by a fifth for each width of the range that lies between.
+    """
+
+    def widened(param: Param) -> Param:
+        scale, unscale = (np.log, np.exp) if param.log else (float, float)
+        reach = 9.5 * (scale(param.high) - scale(param.low))
+        low, high = float(unscale(scale(param.low) - reach)), float(unscale(scale(param.high) + reach))
+        return replace(param, limits=(min(1, int(param.low)), int(high)) if param.integer else (low, high))
+
+    def loss(config: dict[str, Any]) -> float:
+        inside, distance = dict(config), 0.0
+        for param in problem.params:
+            if param.name in config and not param.choices:
+                scale = np.log if param.log else float
+                inside[param.name] = min(max(config[param.name], param.low), param.high)
+                gap = scale(config[param.name]) - scale(inside[param.name])
+                distance += abs(gap) / (scale(param.high) - scale(param.low))
+        value = problem.loss(inside)
+        return value + 0.2 * abs(value) * distance
+
+    params = tuple(param if param.choices else widened(param) for param in problem.params)
+    return replace(problem, params=params, loss=problem.loss if is_defined_outside else loss)
+
+
+def regrets(names: list[str], prepare: Callable[[str, int], Problem], seeds: range, trials: int, refine: bool) -> Any:
+    """The suite's regret after each trial."""
+    scales, curves = read("random"), []
+    for name, seed in itertools.product(names, seeds):
+        study = tt.create_study(seed=seed)
+        study.optimize(prepare(name, seed).objective, n_trials=trials, refine=refine)
+        best = np.minimum.accumulate([trial.value for trial in study.trials])
+        curves.append(log_regret(np.pad(best, (0, trials - len(best)), mode="edge"), **scales[name]))
+    return 10 ** np.mean(curves, axis=0)
+
+
+def trials_to(curve: np.ndarray, regret: float) -> int | str:
+    hits = np.flatnonzero(curve <= regret)
+    return int(hits[0]) + 1 if len(hits) else f"over {len(curve)}"

@@ -1,5 +1,6 @@
 """What the trials say about each parameter's range, with the evidence."""
 
+import itertools
 import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
@@ -49,13 +50,13 @@ class Examination:
     """One model of the trials in and near `space`, from which each parameter's finding is drawn."""
 
     def __init__(self, history: History, space: Space, objective: int, size: int = 300) -> None:
-        self._history, self._space, self._size = history, space, size
+        self._history, self._space = history, space
         self._sign = history.directions[objective].sign
-        self._all = outcomes(history, space, objective)
-        self.seen = self._all.near()
+        self.seen = outcomes(history, space, objective).near()
         self.trials = len(self.seen.ranking)
+        self._modelled = self.seen.thinned(size, share_of_good=0.4)
 
-    def findings(self, risk: float) -> list[Finding]:
+    def findings(self, risk: float, only_cuts: bool = False) -> list[Finding]:
         """All that they leave out together holds the best point with odds of at most `risk`."""
         from trimtab.analysis.model import one_thread
         from trimtab.analysis.survey import Survey
@@ -65,11 +66,11 @@ class Examination:
         if len(settled) == len(names):
             return list(settled.values())
         with one_thread():
-            survey = Survey(self.seen, rng, self._size)
+            survey = Survey(self._modelled, rng)
             effects = {name: survey.effect(column) for column, name in enumerate(names) if name not in settled}
             settled |= {name: self._undetected(name, e) for name, e in effects.items() if not _is_detected(e)}
             for name in sorted(set(effects) - set(settled), key=lambda name: (effects[name].size, name)):
-                settled[name] = self._finding(name, survey, risk / (len(names) - len(settled)))
+                settled[name] = self._finding(name, survey, risk / (len(names) - len(settled)), only_cuts)
                 risk -= settled[name].odds
         return [settled[name] for name in names]
 
@@ -86,9 +87,9 @@ class Examination:
         active = self._active(name)
         if len(active.ranking) < min(_LEAST_ACTIVE, self._space.size):
             return self.unchanged(name, "unknown", f"only {len(active.ranking)} complete trials used it")
-        if np.ptp(self.seen.thinned(self._size, 0.4).rows[:, column]) == 0 or np.ptp(active.rows[:, column]) == 0:
+        if not np.fmax.reduce(self._modelled.rows[:, column]) > np.fmin.reduce(self._modelled.rows[:, column]):
             return self.unchanged(name, "unknown", "the trials hardly varied it")
-        if np.ptp(active.losses) == 0:
+        if active.is_flat:
             return self.unchanged(name, "no effect", f"all {len(active.losses):,} trials with it gave the same result")
         return None
 
@@ -100,27 +101,30 @@ class Examination:
         evidence = f"in {count:,} trials it moved results by under {max(bound, 0.01):.0%} of their spread"
         return self.unchanged(name, "no effect", evidence)
 
-    def _best_cell(self, name: str) -> Cell | None:
-        """In the best of all trials that have the parameter, even one outside the space."""
-        numbers = self._all.numbers[self._all.ranking].tolist()
-        return next((cell for cell in self._history.cells(name, numbers) if cell is not None), None)
+    def _best_cell(self, name: str) -> Any:
+        """In the best trial that has the parameter."""
+        active = self._active(name)
+        return self._history.cells(name, [active.numbers[active.ranking[0]]])[0]
 
-    def _finding(self, name: str, survey: "Survey", risk: float) -> Finding:
+    def _finding(self, name: str, survey: "Survey", risk: float, only_cuts: bool) -> Finding:
         current, best = self._space[name], self._best_cell(name)
         if not isinstance(current, Range | Categorical):
             return self.unchanged(name, "keep", "it matters, and has no fixed range to change")
         proposed, odds, evidence = self._cut(name, current, best, survey, risk)
         action: Action = "keep" if proposed is current else "drop" if isinstance(current, Categorical) else "narrow"
+        if only_cuts:
+            return Finding(name, action, current, proposed, "".join(evidence), odds)
         needs_limits = None
         if isinstance(proposed, Range) and isinstance(current, Range):
             side, column = ranges.edge_of(current, best), self.seen.encoding.names.index(name)
-            if side and slopes_outwards(survey, column, current, side) > 0.0:
-                action, proposed, needs_limits, remark = _at_edge(current, proposed, best, side, action)
+            if side and survey.slope(column, side).certainty > 0:
+                limits = ranges.limits_of(self._history.own_space[name], current)
+                action, proposed, needs_limits, remark = _at_edge(current, proposed, limits, best, side, action)
                 evidence.insert(0, remark)
             elif proposed.size <= _FEW_VALUES and (finer := ranges.finer(proposed)):
                 action, proposed = "refine", finer
                 evidence.insert(0, f"one step beside the best, {best:.4g}, is a large part of the range")
-        elif (numbers := ranges.numbers_among(current)) and current.value(best or "") in (numbers[0], numbers[-1]):
+        elif (numbers := ranges.numbers_among(current)) and current.value(best) in (numbers[0], numbers[-1]):
             evidence.insert(0, f"the best, {best}, is the last choice on its side: add some beyond it")
         return Finding(
             name, action, current, proposed, "; ".join(evidence) or "no part can be ruled out", odds, needs_limits
@@ -147,7 +151,7 @@ class Examination:
             is_spared |= np.histogram(units, bounds)[0] < 2
             order = np.argsort(np.where(is_spared, np.inf, odds), kind="stable")[: np.sum(~is_spared)]
             kept = ~np.isin(np.arange(len(odds)), order[np.cumsum(odds[order]) <= risk])
-            proposed = ranges.only(current, [label for label, keep in zip(current.labels, kept, strict=True) if keep])
+            proposed = current.only(list(itertools.compress(current.labels, kept))) or current
         else:
             kept = _shortest_run(odds, widths, is_spared, risk)
             low, high = bounds[:-1][kept][0], bounds[1:][kept][-1]
@@ -173,17 +177,10 @@ def _is_detected(effect: "Effect") -> bool:
     return effect.size > max(1.5 * effect.doubt, 0.03)
 
 
-def slopes_outwards(survey: "Survey", column: int, distribution: Range, side: int) -> float:
-    """The model's gain across that end of the range, in its own standard deviations."""
-    end = float(distribution.units([distribution.at(float(side != LOW))])[0])
-    mean, std = survey.gain(column, end - side * 0.1, end + side * 0.1)
-    return mean / std
-
-
 def _at_edge(
-    current: Range, cut: Range, best: Any, side: int, action: Action
+    current: Range, cut: Range, limits: ranges.Limits, best: Any, side: int, action: Action
 ) -> tuple[Action, Range, tuple[float, float] | None, str]:
-    limits, where = ranges.limits_of(current), f"the best, {best:.4g}, is at the {SIDE_NAMES[side]}"
+    where = f"the best, {best:.4g}, is at the {SIDE_NAMES[side]}"
     if ranges.has_room(current, side, limits):
         wide = ranges.widened(current, side, limits)
         ends = (min(wide.low, best), cut.high) if side == LOW else (cut.low, max(wide.high, best))

@@ -62,7 +62,7 @@ def _searched_space(history: History) -> Space:
     """With the ranges of every round, as a parameter that has been narrowed matters no less for it."""
     space = history.space
     ranges = {name: distribution for name, distribution in space.items() if distribution is not None}
-    for earlier in (getattr(history, "own_space", space), *(round_.ranges for round_ in history.rounds)):
+    for earlier in (history.own_space, *(round_.ranges for round_ in history.rounds)):
         ranges |= {name: hull(ranges[name], earlier[name]) for name in earlier if name in ranges}
     return with_ranges(space, {name: wide for name, wide in ranges.items() if wide is not space[name]})
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trimtab.history import Ending, History
-from trimtab.history.rows import encode
+from trimtab.history.rows import encode, is_inside
 from trimtab.space import Space
 from trimtab.space.declare import nearest_hint
 from trimtab.space.encoding import Encoding
@@ -28,8 +28,14 @@ class Observations(NamedTuple):
 
     @property
     def ranking(self) -> np.ndarray:
-        """The indices of the trials with a loss, best first."""
-        return np.argsort(self.losses, kind="stable")[: np.isfinite(self.losses).sum()]
+        """The indices of the trials with a loss: those inside the space first, and of them the best."""
+        order = np.lexsort((self.losses, ~is_inside(self.rows)))
+        return order[~np.isnan(self.losses[order])]
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether all trials ended alike."""
+        return len(np.unique(self.losses)) < 2
 
     def near(self) -> "Observations":
         """Without the trials so far outside the space that they say nothing about it."""

@@ -11,20 +11,26 @@ from trimtab.space.distributions import is_number
 from trimtab.space.parameter import Parameter
 
 Range = Float | Int
+Ranges = dict[str, Distribution]
+Limits = tuple[Any, Any]
 LOW, HIGH = -1, 1
 SIDE_NAMES = {LOW: "lower", HIGH: "upper"}
 _EDGE = 0.04
 
 
-def limits_of(distribution: Range) -> tuple[Any, Any]:
-    return getattr(distribution, "limits", None) or (distribution.low, distribution.high)
+def limits_of(own: Distribution | None, current: Range) -> Limits:
+    """How far a range may go, given the one that the objective asks for."""
+    own = own if isinstance(own, Range) else current
+    return own.limits or (own.low, own.at(1.0))
 
 
 def rebuilt(old: Range, low: Any, high: Any, step: Any = None) -> Range:
-    """The same kind of range between other ends. It keeps the limits that were given."""
-    new = type(old)(low, high, old.log, step or old.step)
-    new.limits = getattr(old, "limits", None)
-    return new
+    """The same kind of range between other ends. It keeps its limits, and its default if that is still inside."""
+    kind: Any = type(old)
+    arguments = low, high, old.log, step or old.step
+    has_default = old.default_cell is not None and kind(*arguments).holds(old.default_cell)
+    limits = old.limits and (min(old.limits[0], low), max(old.limits[1], high))
+    return kind(*arguments, limits=limits, default=old.default if has_default else None)
 
 
 def edge_of(distribution: Distribution | None, cell: Cell | None) -> int:
@@ -35,7 +41,7 @@ def edge_of(distribution: Distribution | None, cell: Cell | None) -> int:
     return LOW if unit <= max(first + 1e-9, _EDGE) else HIGH if unit >= min(last - 1e-9, 1 - _EDGE) else 0
 
 
-def between(old: Range, low: float, high: float, limits: tuple[Any, Any]) -> Range:
+def between(old: Range, low: float, high: float, limits: Limits) -> Range:
     """The range that covers these numbers with round ends, on the same grid, as far as `limits` allow."""
     if old.step is None:
         scales = (low, high) if old.log else (high - low,) * 2
@@ -66,7 +72,7 @@ def _rounded(number: float, scale: float, side: int) -> float:
     return float(_whole(_exact(number) / unit, side) * unit)
 
 
-def widened(old: Range, side: int, limits: tuple[Any, Any], growth: float = 1.0) -> Range:
+def widened(old: Range, side: int, limits: Limits, growth: float = 1.0) -> Range:
     """With `growth` times its width added on one side, as far as `limits` allow."""
     end, limit = (old.low, limits[0]) if side == LOW else (old.high, limits[1])
     if old.log:
@@ -77,14 +83,14 @@ def widened(old: Range, side: int, limits: tuple[Any, Any], growth: float = 1.0)
     return between(old, end, old.high, limits) if side == LOW else between(old, old.low, end, limits)
 
 
-def has_room(old: Range, side: int, limits: tuple[Any, Any]) -> bool:
+def has_room(old: Range, side: int, limits: Limits) -> bool:
     room = old.low - limits[0] if side == LOW else limits[1] - old.at(1.0)
     return bool(room > 0 and room >= (old.step or 0) * (1 - 1e-9))
 
 
 def is_at_limit(old: Range, side: int) -> bool:
     """Whether limits were given, and that end has reached them."""
-    return getattr(old, "limits", None) is not None and not has_room(old, side, limits_of(old))
+    return old.limits is not None and not has_room(old, side, old.limits)
 
 
 def finer(old: Range) -> Range | None:
@@ -106,10 +112,6 @@ def hull(first: Distribution, second: Distribution | None) -> Distribution:
         ends = min(first.low, second.low), max(first.high, second.high)
         return between(first, *ends, ends)
     return first
-
-
-def only(old: Categorical, labels: list[str]) -> Categorical:
-    return Categorical([choice for label, choice in zip(old.labels, old.choices, strict=True) if label in labels])
 
 
 def numbers_among(distribution: Distribution | None) -> list[float] | None:

@@ -11,6 +11,7 @@ from trimtab.numerics.warping import warp
 
 _NOISE_FOR_SLACK = 0.02
 _PAIRS = 96
+_STRIDE = 0.1
 _TRIES, _FINALISTS, _DRAWS = 240, 160, 1000
 _CAUTION = 1.5  # a model knows less than it thinks: its standard deviations are multiplied by this
 
@@ -22,17 +23,28 @@ class Effect(NamedTuple):
     doubt: float
 
 
+class Slope(NamedTuple):
+    """What the best trial would gain by crossing one end of a range."""
+
+    gain: float
+    """As a share of the gap between a typical trial and the best."""
+    certainty: float
+    """The gain in its own standard deviations."""
+
+
 class Survey:
-    def __init__(self, seen: Observations, rng: np.random.Generator, size: int, steps: int = 10) -> None:
-        """Fits at most `size` trials. Those without a loss count as the worst."""
-        self.seen = seen = seen.thinned(size, share_of_good=0.4)
+    def __init__(self, seen: Observations, rng: np.random.Generator, steps: int = 10) -> None:
+        """Trials without a loss count as the worst."""
+        self.seen = seen
         self._rng, encoding = rng, seen.encoding
-        targets = warp(np.nan_to_num(seen.losses, nan=np.nanmax(seen.losses)), 0.7)
-        if not targets.any():  # all that tells trials apart is whether they gave a result
-            targets = warp(np.isnan(seen.losses).astype(float), 0.7)
+        losses = np.nan_to_num(seen.losses, nan=np.nanmax(seen.losses))
+        if losses.min() == losses.max():  # all that tells trials apart is whether they gave a result
+            losses = np.isnan(seen.losses).astype(float)
+        self._targets = targets = warp(losses, 0.7)
+        self._gaps = losses / 2 - losses.min() / 2
         slack = np.maximum(targets - np.quantile(targets, 0.25), 0.0)
         self._model = Model(seen, targets, _NOISE_FOR_SLACK * slack**2, steps)
-        self._ranked = seen.rows[np.argsort(seen.losses, kind="stable")]
+        self._ranked = seen.rows[[*seen.ranking, *np.flatnonzero(np.isnan(seen.losses))]]
         dimensions = len(encoding.names)
         self._region = Region(np.zeros(dimensions), np.ones(dimensions), encoding.sizes, encoding.is_choice)
         self.misfit = float(np.mean(self._model.posterior.misses() ** 2))
@@ -52,12 +64,19 @@ class Survey:
         means, variances = self._model.changes(before, after)
         return Effect(float(np.sqrt(np.mean(means**2))), float(np.sqrt(variances.mean())))
 
-    def gain(self, column: int, start: float, end: float) -> tuple[float, float]:
-        """How much the best trial gains as this parameter moves between two positions: mean and deviation."""
-        rows = self._filled(self._active(column)[[0, 0]])
-        rows[:, column] = start, end
-        means, variances = self._model.changes(rows[:1], rows[1:], snap=False)
-        return -float(means[0]), float(np.sqrt(variances[0]))
+    def slope(self, column: int, side: int) -> Slope:
+        """`side` is -1 for the lower end, and 1 for the upper."""
+        rows = np.repeat(self._filled(self._active(column)[:1]), 2, axis=0)
+        rows[:, column] = (1 + side) / 2 * (1 - 1e-12)
+        end = self.seen.encoding.legalise(rows)[0, column]
+        rows[:, column] = end - side * _STRIDE, end + side * _STRIDE
+        (change,), (variance,) = self._model.changes(rows[:1], rows[1:], snap=False)
+        targets, gaps = np.sort(self._targets), np.sort(self._gaps)
+        gain = np.sign(-change) * np.interp(targets[0] + abs(change), targets, gaps)
+        # A median of trials spread evenly, so that neither the sampler's clusters nor outliers set the scale.
+        weights = self.seen.sparseness()[np.argsort(self._gaps)].cumsum()
+        typical = gaps[np.searchsorted(weights, weights[-1] / 2)] or gaps[-1] or 1.0
+        return Slope(float(gain / typical), float(-change / np.sqrt(variance)))
 
     def odds_of_holding_the_best(self, column: int, bounds: np.ndarray) -> np.ndarray:
         """For each stretch between two neighbouring bounds, among the points where the parameter is active.
