@@ -1,13 +1,20 @@
+import contextlib
 import csv
+import http.client
+import importlib.util
 import io
 import json
 import math
+import re
+import signal
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 from cli_support import command_fixture, files  # noqa: F401
+from conftest import require
 from support import random_study
 
 import trimtab as tt
@@ -159,7 +166,7 @@ def test_text_cannot_drive_the_terminal(trimtab, path):
 
     study = random_study(storage=path, space={HOSTILE: [HOSTILE], "x": tt.Float(0, 1)}, metric=HOSTILE)
     study.optimize(hostile, 3, catch=RuntimeError)
-    for line in ("best", "trials", "trials 0", "trials 1", "export", "export --json", "ask", "studies"):
+    for line in ("best", "trials", "trials 0", "trials 1", "export", "export --json", "ask", "studies", "advise"):
         command, *options = line.split()
         ran = trimtab(command, "runs.db", *options)
         assert ran.status == 0
@@ -169,7 +176,7 @@ def test_text_cannot_drive_the_terminal(trimtab, path):
     assert trimtab("best runs.db --json").json["params"][HOSTILE] == HOSTILE
 
 
-READERS = ["studies", "best", "trials", "export"]
+READERS = ["studies", "best", "trials", "export", "advise"]
 
 
 def test_reading_changes_no_file(trimtab, study):
@@ -177,7 +184,7 @@ def test_reading_changes_no_file(trimtab, study):
     before = files()
     for command in READERS:
         assert trimtab(command, "runs.db").status == 0
-    for command in [*READERS, "advise", "report", "dashboard", "ask", "delete"]:
+    for command in [*READERS, "report", "dashboard", "ask", "delete"]:
         trimtab(command, "missing.db").refused("missing.db does not exist")
     for command in READERS:
         trimtab(command, "notes.txt").refused("not a trimtab study file")
@@ -185,6 +192,39 @@ def test_reading_changes_no_file(trimtab, study):
     trimtab("report runs.db -o ./runs.db").refused("the storage itself")
     trimtab("export runs.db -o nowhere/out.csv").refused("nowhere/out.csv: No such file")
     assert files() == before
+
+
+def test_advice_is_printed_and_written_as_a_space_file(trimtab, path):
+    study = random_study(storage=path, space={"x": tt.Float(0, 1, limits=(0, 9))}, metric="loss")
+    study.optimize(lambda trial: -trial["x"], 40)
+    advice = study.advise()
+    assert trimtab("advise runs.db -o next.toml").out == f"{advice}\n"
+    assert trimtab("advise runs.db --json --objective loss").json == advice.to_json()
+    assert tomllib.loads(Path("next.toml").read_text())["x"]["high"] == advice.space["x"].high > 1
+    trimtab("advise runs.db --objective 1").refused("objective")
+
+
+def test_report(trimtab, study, path):
+    before = path.read_bytes()
+    assert trimtab("report runs.db --output out.html").status == 0
+    assert f"{study.best_value:.6g}" in Path("out.html").read_text(encoding="utf-8")
+    assert path.read_bytes() == before
+    trimtab("report runs.db -o nowhere/out.html").refused("nowhere")
+
+
+def test_the_dashboard_serves_until_ctrl_c(study, path):
+    require(importlib.util.find_spec("flask"), "Flask")
+    command = [sys.executable, "-m", "trimtab", "dashboard", path, "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            port = int(re.search(r"127.0.0.1:(\d+)", process.stdout.readline())[1])
+            with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
+                connection.request("GET", "/")
+                assert connection.getresponse().status in (200, 302)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 0
+        finally:
+            process.kill()
 
 
 def test_best_imports_no_heavy_library(study, path):

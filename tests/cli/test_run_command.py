@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -45,6 +46,24 @@ def test_it_tunes_keeps_the_output_and_resumes(trimtab):
     for trial in trials:
         assert Path(trial.user_attrs["output"], "stdout.txt").read_text() == f"{trial.value:.0f}\ndone\n"
         assert Path(trial.user_attrs["output"], "stderr.txt").read_text() == f"trial {trial.number}\n"
+
+
+def test_refinement_leaves_the_range_but_not_the_limits(trimtab):
+    Path("space.toml").write_text("[x]\nlow = 0\nhigh = 100\nlimits = [0, 300]\ndefault = 7")
+    best = trimtab("run space.toml --trials 30 --refine --maximize --seed 0 --json -- echo {x}").json
+    assert 100 < best["value"] <= 300
+    assert trimtab("trials space.db 0 --json").json["value"] == 7
+
+
+def test_the_manuals_example(trimtab):
+    page = (Path(__file__).parents[2] / "docs/command-line.md").read_text()
+    Path("space.toml").write_text(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1])
+    Path("printed").write_text(re.search(r"```\n(Loading.*?)```", page, re.DOTALL)[1])
+    Path("train").write_text("#!/bin/sh\ncat printed")
+    Path("train").chmod(0o755)
+    line = re.search(r"trimtab (run space.toml .*)", page)[1].replace("50 --jobs 4", "2 --metric loss --json")
+    best = trimtab(line).json
+    assert (best["value"], best["intermediate_values"]) == (0.45, {"1": 0.71, "2": 0.48})
 
 
 def test_no_shell_sees_a_value(trimtab):
@@ -122,6 +141,10 @@ def test_a_chosen_pruner_is_remembered(run):
 
 def test_the_result_may_come_through_a_child_after_the_program_has_exited(run):
     assert run("echo 1; (sleep 0.1; echo 2; sleep 600) &", "--json").json["value"] == 2
+
+
+def test_a_script_may_signal_its_own_group(run):
+    assert run("trap '' TERM; kill 0; echo 1", "--json").json["number"] == 0
 
 
 def test_limits_end_a_trial_and_its_children(run):

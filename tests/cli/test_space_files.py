@@ -1,9 +1,11 @@
+import math
 import re
 
 import pytest
 
 import trimtab as tt
 from trimtab.cli.space_file import read_space
+from trimtab.cli.space_writing import space_text
 
 FILE = """\
 # größe
@@ -11,6 +13,8 @@ FILE = """\
 low = 1e-4
 high = 1
 log = true
+limits = [1e-6, 10]
+default = 0.01
 
 [share]
 low = 0
@@ -19,6 +23,7 @@ step = 0.25
 
 [model]
 choices = ["tree", "linéar", 1, true]
+default = "tree"
 
 [model.depth]
 low = 2
@@ -34,9 +39,9 @@ model.depth = [2, 4]
 """
 SPACE = tt.Space(
     {
-        "rate": tt.Float(1e-4, 1, log=True),
+        "rate": tt.Float(1e-4, 1, log=True, limits=(1e-6, 10), default=0.01),
         "share": tt.Float(0, 1, step=0.25),
-        "model": ["tree", "linéar", 1, True],
+        "model": tt.Categorical(["tree", "linéar", 1, True], default="tree"),
         "model.depth": tt.Int(2, 8, step=2, when={"model": "tree"}),
         "leaf size": tt.Categorical([1, 2], when={"model.depth": [2, 4]}),
     }
@@ -54,6 +59,16 @@ def read(tmp_path):
 
 def test_a_file_means_what_the_same_dict_does(read):
     assert read(FILE) == SPACE
+
+
+def test_a_written_space_reads_back(read):
+    odd = 'a "b".c\\\n\x1b\x7f\U0001f600'
+    more = {odd: [odd, 1.0, -math.inf, [1, [False]], {odd: {}}], "e": tt.Float(0, 1e22, when={odd: [odd, 1.0]})}
+    space = tt.Space(SPACE, **more)
+    assert read(space_text(space)) == space
+    for value in ([None], [len], tt.Dependent("rate", lambda rate: tt.Float(0, rate))):
+        with pytest.raises(ValueError, match="A space file cannot"):
+            space_text(tt.Space(SPACE, x=value))
 
 
 def test_files_saved_on_windows(read):
@@ -74,6 +89,9 @@ def test_files_saved_on_windows(read):
         ("[m]\nchoices = ['a']\n[x]\nchoices = [1]\nwhen = { m = 'b' }", "asks for m in 'b'"),
         ("[x]\nchoices = [1]\nwhen = 'm == 1'", "when takes a table"),
         ("[x]\nlow = 0", "it has no high"),
+        ("[x]\nlow = 0\nhigh = 9\nlimits = 5", "limits must be a pair"),
+        ("[x]\nlow = 0\nhigh = 9\nlimits = [1, 20]", "must contain the range"),
+        ("[x]\nlow = 0\nhigh = 1\ndefault = 0.5", "default 0.5 is not one of the values of Int(0, 1)"),
         ("[x]", "it has no low or high"),
         ("[x]\nlow = 2\nhigh = 1", "Parameter 'x': low (2) is above high (1)"),
         ("[x]\nlow = '0'\nhigh = 1", "low must be a number"),

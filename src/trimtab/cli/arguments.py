@@ -63,6 +63,8 @@ class _Parser(argparse.ArgumentParser):
 def parse(argv: list[str]) -> argparse.Namespace:
     """The result's `handler` names a function of this package. Help and mistakes raise SystemExit."""
     top, commands = _parsers()
+    if argv[:1] == ["help"]:
+        argv = [*argv[1:2], "--help"]
     if not argv or argv[0].startswith("-"):
         top.parse_args(argv[:1])
         top.exit(2, top.format_help())
@@ -99,6 +101,10 @@ def _whole(least: int, most: float = float("inf")) -> Callable[[str], int]:
 
 def _jobs(text: str) -> int:
     return -1 if text == "-1" else _whole(1)(text)
+
+
+def _objective(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
 
 
 def _duration(text: str) -> float:
@@ -141,13 +147,15 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     add("--top", type=_whole(1), metavar="N", help="only the N best, best first")
     add("--last", type=_whole(1), metavar="N", help="only the N latest")
 
-    command("showing.advise", "say which ranges to widen, narrow or drop", _storage, _study, _json)
+    add = command("showing.advise", "say which ranges to widen, narrow or drop", _storage, _study, _json).add_argument
+    add("--objective", type=_objective, default=0, help="of several objectives: its metric, or its index from 0")
+    add("-o", "--output", type=Path, metavar="FILE", help="also write the advised space, as a space file for run")
 
     add = command("showing.report", "write a report as one HTML file", _storage, _study).add_argument
     add("-o", "--output", type=Path, default=Path("report.html"), metavar="FILE", help="default: report.html")
 
     add = command("showing.dashboard", "serve a live, read-only page to this machine", _storage).add_argument
-    add("--port", type=_whole(0, 65535), help="0 for any that is free")
+    add("--port", type=_whole(0, 65535), default=8080, help="default: 8080; 0 for any that is free")
 
     add = command("exporting.export", "write the trials as CSV or JSON", _storage, _study).add_argument
     add("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
@@ -212,6 +220,7 @@ def _run(parser: _Parser) -> None:
     add("--timeout", type=_duration, metavar="TIME", help="start no trial after this long, such as 90, 10m or 2h")
     add("-j", "--jobs", type=_jobs, default=1, metavar="N", help="trials at once; -1 for one a core")
     add("--pruner", choices=PRUNERS, metavar="NAME", help=f"{', '.join(PRUNERS)}; default: auto. It is remembered")
+    add("--refine", action="store_true", help="move the ranges as results come in, within their limits")
     add("--deterministic", action="store_true", help="with --seed, make a parallel run repeatable")
     add = parser.add_argument_group("limits on each trial").add_argument
     add("--trial-timeout", type=_duration, metavar="TIME", help="end a trial after this long")

@@ -4,7 +4,7 @@ import csv
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TextIO
 
 from trimtab.cli.opening import existing_study, refuse_to_overwrite
@@ -33,7 +33,6 @@ def _write_json(study: Study, file: TextIO) -> None:
 
 
 def _write_csv(study: Study, file: TextIO) -> None:
-    """The columns are named as those of `Study.trials_dataframe`."""
     history = study._journal.history
     numbers, objectives = range(len(history)), len(history.directions)
     groups = {
@@ -42,14 +41,15 @@ def _write_csv(study: Study, file: TextIO) -> None:
         "constraints": _keys(history.constraints),
         "user_attrs": _keys(history.trial_attrs),
     }
-    values = ["value"] if objectives == 1 else [f"values_{index}" for index in range(objectives)]
+    values = ["value"] if objectives == 1 else [f"values_{name}" for name in study.metric_names or range(objectives)]
     grouped = [f"{group}_{name}" for group, names in groups.items() for name in names]
     times = ["datetime_start", "datetime_complete", "duration"]
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(map(_cell, ["number", "state", *values, *grouped, *times, "fail_reason"]))
     for trial in records(study, numbers):
         data = trial_data(trial) | {"params": shown_params(trial)}
-        row = [trial.number, data["state"], *(trial.values or [""] * objectives)]
+        results: Sequence[float | None] = [None] * objectives if trial.values is None else trial.values
+        row = [trial.number, data["state"], *results]
         for group, names in groups.items():
             entries = data[group]
             row += [_cell(entries[name]) if name in entries else "" for name in names]

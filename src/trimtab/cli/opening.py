@@ -1,5 +1,6 @@
 """Finds the study that a command line names."""
 
+import math
 from argparse import Namespace
 from collections.abc import Collection
 from pathlib import Path
@@ -50,6 +51,8 @@ def configured_study(arguments: Namespace, space: Space | None, pruner: Schedule
     metrics, directions = arguments.metric or (), arguments.direction or ()
     if name not in names and max(len(metrics), len(directions)) > 1 and len(metrics) not in (0, len(directions)):
         raise ValueError("Give one direction for each metric, as in: --metric loss --minimize --metric f1 --maximize")
+    if arguments.sampler == "grid" and space is not None and space.size == math.inf:
+        raise ValueError("--sampler grid needs a step or choices for each parameter that is not an integer")
     return create_study(
         storage=storage,
         study_name=name,

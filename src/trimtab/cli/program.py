@@ -49,6 +49,7 @@ class Program:
         folder = self.folder / str(trial.number)
         folder.mkdir(parents=True, exist_ok=True)
         trial.set_user_attr("output", str(folder))
+        signal.signal(signal.SIGTERM, lambda *_: None)  # a script's `kill 0` reaches this worker too
         lines = OutputLines(self.goal.metrics, trial.report)
         with _start(self.template.filled(trial.params), _environment(trial, folder)) as process:
             try:
@@ -158,10 +159,11 @@ def _started_by_trial() -> list[int]:
 
 
 def _how_it_ended(status: int) -> str:
-    if status > 0:
-        return f"exited with status {status}"
-    time.sleep(0.2)  # if the whole job is being killed, the trial must not take the blame
-    return f"was ended by signal {-status} ({signal.strsignal(-status)})"
+    if status < 0 or status > 128:  # a signal. If the whole job is being killed, the trial must not take the blame
+        time.sleep(0.2)
+    return (
+        f"exited with status {status}" if status > 0 else f"was ended by signal {-status} ({signal.strsignal(-status)})"
+    )
 
 
 def _failure(what: str, folder: Path) -> ChildProcessError:

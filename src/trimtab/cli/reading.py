@@ -43,7 +43,7 @@ def _overview(study: Study) -> dict[str, Any]:
     return {
         "name": study.study_name,
         "directions": history.settings["directions"],
-        "metrics": history.settings["metrics"],
+        "metrics": study.metric_names or [],
         "trials": len(history),
         "states": {state.name: counts[state] for state in TrialState},
         "best_value": None if history.best is None else study.best_value,
@@ -90,9 +90,7 @@ def trials(arguments: Namespace) -> None:
         return
     names = parameter_names(history, numbers)
     rows = (_row(trial, names) for trial in records(study, numbers))
-    print_table(
-        ["number", "state", ", ".join(history.settings["metrics"]) or "value", "seconds", *names, "failure"], rows
-    )
+    print_table(["number", "state", ", ".join(study.metric_names or ["value"]), "seconds", *names, "failure"], rows)
 
 
 def parameter_names(history: History, numbers: Iterable[int]) -> list[str]:
@@ -117,7 +115,8 @@ def _selected(history: History, arguments: Namespace) -> list[int]:
         return numbers
     if len(history.directions) > 1:
         raise ValueError("--top needs one objective. 'trimtab best' shows the best trade-offs between several")
-    ranked = (n for n in numbers if history.states[n] is TrialState.COMPLETE and not history.violation(n))
+    complete = (n for n in numbers if history.states[n] is TrialState.COMPLETE and n not in history.confirms)
+    ranked = (n for n in complete if not history.violation(n))
     return sorted(ranked, key=history.losses.__getitem__)[: arguments.top]
 
 

@@ -38,6 +38,7 @@ def run(arguments: Namespace) -> None:
         "memory_limit": arguments.memory_limit,
         "gpus_per_trial": arguments.gpus_per_trial,
         "deterministic": arguments.deterministic,
+        "refine": arguments.refine,
         "backend": "processes",
         "catch": ChildProcessError,
     }

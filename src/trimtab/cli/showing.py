@@ -2,19 +2,24 @@
 
 from argparse import Namespace
 
-from trimtab.cli.opening import existing_storage, existing_study, refuse_to_overwrite
+from trimtab.cli.opening import existing_study, refuse_to_overwrite
 from trimtab.cli.printing import json_text, printable_lines
+from trimtab.cli.space_writing import space_text
 from trimtab.logging import printable
 
 
 def demo(arguments: Namespace) -> None:
     from trimtab.demo import main
 
-    main(**({} if arguments.trials is None else {"n_trials": arguments.trials}), storage=arguments.storage)
+    main(arguments.trials, storage=arguments.storage)
 
 
 def advise(arguments: Namespace) -> None:
-    advice = existing_study(arguments.storage, arguments.study).advise()
+    study = existing_study(arguments.storage, arguments.study)
+    advice = study.advise(arguments.objective)
+    if arguments.output:
+        refuse_to_overwrite(arguments.output, study)
+        arguments.output.write_text(space_text(advice.space), encoding="utf-8")
     print(json_text(advice.to_json()) if arguments.json else printable_lines(str(advice)))
 
 
@@ -26,7 +31,6 @@ def report(arguments: Namespace) -> None:
 
 
 def dashboard(arguments: Namespace) -> None:
-    storage = existing_storage(arguments.storage)
     from trimtab.dashboard import serve
 
-    serve(storage, **({} if arguments.port is None else {"port": arguments.port}))
+    serve(arguments.storage, arguments.port)
