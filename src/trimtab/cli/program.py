@@ -102,6 +102,8 @@ def _environment(trial: Trial, folder: Path) -> dict[str, str]:
 def _start(command: list[str], environment: dict[str, str]) -> subprocess.Popen[bytes]:
     try:
         return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=environment, bufsize=0)
+    except UnicodeEncodeError as error:
+        raise ValueError(f"This locale cannot pass {error.object!r} to a program. Set LC_ALL=C.UTF-8") from None
     except OSError as error:
         advice = "A script needs a first line such as #!/bin/sh that names a real program, and Unix line endings"
         advice = f". {advice}" if error.errno in (errno.ENOEXEC, errno.ENOENT) else ""
