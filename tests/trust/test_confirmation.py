@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 from scipy import stats
+from support import bowl, random_study
 
 from trimtab.analysis.confirmation import confirmation
 from trimtab.history import Ending, History, StudyDirection
@@ -76,3 +77,19 @@ def test_several_objectives_get_intervals_but_no_winner():
     assert [[e.mean for e in one.estimates] for one in result.finalists] == [[2, 20], [6, 1.5]]
     assert (result.winner, result.distinguishable) == (None, None)
     assert "no one winner" in str(result)
+
+
+def test_intervals_cover_the_truth_that_the_search_flatters():
+    def objective(trial):
+        return bowl(trial) + np.random.default_rng(trial.seed).normal(0, 0.5)
+
+    covered, flattered = [], []
+    for seed in range(60):
+        study = random_study(seed=seed)
+        study.optimize(objective, n_trials=20)
+        for one in study.confirm(objective, top=3, repeats=4).finalists:
+            truth = (one.params["x"] - 0.3) ** 2
+            covered.append(one.low <= truth <= one.high)
+            flattered.append(one.search_values[0] < truth)
+    assert np.mean(covered) >= 0.9
+    assert np.mean(flattered) >= 0.9
