@@ -19,7 +19,7 @@ TRIALS, HORIZON = 200, 20
 
 
 def outcome(task: str, sampler: tt.samplers.Sampler) -> tuple[int, bool, float]:
-    """The trials until the stop, whether a gain came within the horizon, and the share of all progress that was lost."""
+    """The trials until the stop, whether a gain came within the horizon, and the share of progress lost."""
     study = tt.create_study(sampler=sampler)
     study.optimize(load(task).objective, n_trials=TRIALS, callbacks=[StopOnPlateau()])
     stop = len(study.trials)

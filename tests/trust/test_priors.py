@@ -114,6 +114,21 @@ def test_a_warm_started_study_resumes_exactly(path):
     assert whole.trials[1].params == options["warm_start"][0].best_params
 
 
+def test_it_resumes_exactly_while_branches_are_still_being_learned(path):
+    def objective(trial):
+        kind = trial.suggest_categorical("kind", list("pqrst"))
+        return trial.suggest_float("x", 0, 1, default=0.2) + (trial.suggest_float("y", 0, 1) if kind < "s" else 0.4)
+
+    source = tt.create_study(sampler=tt.samplers.RandomSampler(seed=0))
+    source.optimize(objective, n_trials=20)
+    whole = tt.create_study(seed=0, warm_start=[source])
+    whole.optimize(objective, n_trials=14)
+    for _ in range(7):
+        resumed = tt.create_study(seed=0, warm_start=[source], storage=path, load_if_exists=True)
+        resumed.optimize(objective, n_trials=2)
+    assert [trial.params for trial in resumed.trials] == [trial.params for trial in whole.trials]
+
+
 def test_each_objective_is_guided_by_its_own_counterpart_beside_constraints_and_running_trials():
     def run(n_trials, **options):
         study = tt.create_study(space=SPACE, directions=["minimize", "maximize"], seed=0, **options)

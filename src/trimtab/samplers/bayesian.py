@@ -26,8 +26,6 @@ class _BayesianSampler(ABC):
     kappa: float = 1.96
     n_startup_trials: int = 2
     constraints_func: ConstraintsFunc | None = None
-    n_inherited_starts: ClassVar[int] = 1
-    """The model finds out sooner than their best points would which other earlier studies to trust."""
     _is_smooth: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
@@ -47,7 +45,7 @@ class _BayesianSampler(ABC):
         """It may update `note`."""
 
     def sample(self, space: Space, history: History, context: Context) -> Proposal:
-        turn = opening_turn(space, history, context) - count_of_starts(self, history)
+        turn = opening_turn(space, history, context) - count_of_starts(history)
         # After the points that priors gave, the centre shows how good they were.
         if len(history.judged) < max(self.n_startup_trials, 2) or (history.earlier and turn == 0):
             return Proposal(_opening_point(space, turn, context))

@@ -1,11 +1,9 @@
 """A surrogate that starts from hunches, and trusts each as far as the trials bear it out."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.optimize import nnls
-from scipy.spatial.distance import cdist
 from scipy.special import expit
 
 from trimtab.numerics import gp
@@ -52,6 +50,8 @@ class Guided:
 
 def _covariance(scaled: np.ndarray, slack: np.ndarray) -> np.ndarray:
     """Of what hunches leave unexplained. Neighbours share it, so a cluster of trials counts as one witness."""
+    from scipy.spatial.distance import cdist
+
     r = 5**0.5 * cdist(scaled, scaled)
     return _UNEXPLAINED * (1 + r) * np.exp(-r) + np.diag(0.02 + 0.05 * slack**2) + 10.0
 
@@ -61,6 +61,8 @@ def trust(guesses: np.ndarray, y: np.ndarray, covariance: np.ndarray, faith: np.
 
     No weight is negative, and `faith` is their prior mean.
     """
+    from scipy.optimize import nnls  # slow to import, and a study without priors never needs it
+
     # `y` has variance 1 among these trials, however little the guesses differ there.
     unit = max(float(guesses.std(axis=0).mean()), _LEAST_SPREAD)
     root = np.linalg.cholesky(covariance)
@@ -72,16 +74,16 @@ def trust(guesses: np.ndarray, y: np.ndarray, covariance: np.ndarray, faith: np.
     return weights / unit * expit(_LOG_ODDS_OF_USE + evidence)
 
 
-class _Sum(NamedTuple):
+@dataclass
+class _Sum:
     rest: Belief
     weights: np.ndarray
     offset: float
     scale: float
     guesses: np.ndarray
 
-    @property
-    def fitted(self) -> np.ndarray:
-        return self.guesses @ self.weights + self.offset + self.scale * self.rest.fitted
+    def __post_init__(self) -> None:
+        self.fitted = self.guesses @ self.weights + self.offset + self.scale * self.rest.fitted
 
     def predict(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         own, guesses = np.hsplit(x, [-len(self.weights)])
@@ -91,4 +93,4 @@ class _Sum(NamedTuple):
     def supposing(self, x: np.ndarray, y: np.ndarray) -> "_Sum":
         own, guesses = np.hsplit(x, [-len(self.weights)])
         rest = self.rest.supposing(own, (y - guesses @ self.weights - self.offset) / self.scale)
-        return self._replace(rest=rest, guesses=np.vstack([self.guesses, guesses]))
+        return replace(self, rest=rest, guesses=np.vstack([self.guesses, guesses]))

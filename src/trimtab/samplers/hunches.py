@@ -1,7 +1,8 @@
 """What is believed of the loss before any trial: from the parameters' defaults, and from earlier studies."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +13,9 @@ from trimtab.logging import warn
 from trimtab.numerics import gp
 from trimtab.numerics.warping import warp
 from trimtab.samplers.warm_start import best_index
-from trimtab.space import Space
+from trimtab.space import Distribution, Space
 from trimtab.space.encoding import Encoding, Features
+from trimtab.space.parameter import Parameter
 
 Shape = Callable[[np.ndarray], np.ndarray]
 _SPACES_KEPT = 8
@@ -26,7 +28,7 @@ _FURTHEST = 5.0
 
 class Hunch(NamedTuple):
     shape: Shape
-    """A guess at the loss of encoded rows, with mean 0 and variance 1 over the space."""
+    """A guess at the loss of encoded rows. `hunches_for` scales it to mean 0 and variance 1 over the space."""
     favourite: np.ndarray
     """The row that it expects most of, with NaN where it has no view."""
     faith: np.ndarray
@@ -37,61 +39,62 @@ def hunches_for(number: int, encoding: Encoding, history: History) -> list[Hunch
     """Soon every other trial goes without, as a hunch that keeps trials out of a region cannot be refuted there."""
     if not (history.earlier or encoding.space.defaults) or (number % 2 and len(history.judged) > _ALWAYS_GUIDED_UNTIL):
         return []
-    kept: dict[Any, list[Hunch]] = cached(history, _by_space, history.earlier)
-    key = tuple(encoding.space.items()), tuple(encoding.space.defaults.items())
-    kept[key] = kept.pop(key) if key in kept else _hunches(encoding, history)
-    if len(kept) > _SPACES_KEPT:
-        del kept[next(iter(kept))]
-    return kept[key]
+    return cached(history, _Hunches, history.earlier).about(encoding, len(history.directions))
 
 
-def _by_space(earlier: list[Earlier]) -> dict[Any, list[Hunch]]:
-    return {}
+class _Hunches:
+    """A cache for one history. Fitting is slow, so it is done once for all spaces with the same ranges."""
+
+    def __init__(self, earlier: list[Earlier]) -> None:
+        self._fitted = lru_cache(maxsize=_SPACES_KEPT)(partial(_fitted, earlier))
+        self._latest: tuple[Space, list[Hunch]] | None = None
+
+    def about(self, encoding: Encoding, objectives: int) -> list[Hunch]:
+        if self._latest is None or self._latest[0] is not encoding.space:
+            probes = encoding.legalise(np.random.default_rng(0).random((_PROBES, len(encoding.names))))
+            hunches = [*_from_defaults(encoding, objectives), *self._fitted(tuple(encoding.space.items()), objectives)]
+            self._latest = encoding.space, list(filter(None, (_standardised(hunch, probes) for hunch in hunches)))
+        return self._latest[1]
 
 
-def _hunches(encoding: Encoding, history: History) -> list[Hunch]:
-    objectives, found = len(history.directions), []
-    probes = encoding.legalise(np.random.default_rng(0).random((_PROBES, len(encoding.names))))
-
-    def add(shape: Shape, favourite: np.ndarray, faith: np.ndarray) -> None:
-        usual = shape(probes)
-        mean, spread = usual.mean(), usual.std()
-        if spread > 1e-6:
-            found.append(Hunch(lambda rows: (shape(rows) - mean) / spread, favourite, faith))
-
-    if encoding.space.defaults:
-        row = encoding.partial_row(encoding.space.defaults)
-        share = np.isfinite(row).sum() / max((encoding.sizes > 1).sum(), 1)
-        add(_distance_from(row, encoding), row, np.full(objectives, _FAITH_IN_DEFAULTS * min(share, 1) ** 0.5))
-    for place, earlier in enumerate(history.earlier):
-        if history.space.keys().isdisjoint(name for point in earlier.points for name in point):
-            warn(f"warm_start[{place}] has none of this study's parameters, so it guides nothing.")
-        rows, losses = _rows_of(earlier, encoding.space), np.array(earlier.losses)
-        for objective, column in enumerate(losses.T):
-            # Objectives are matched by their order or, where that says nothing, by evidence alone.
-            match = np.eye(objectives)[objective] if objective < objectives else np.zeros(objectives)
-            if (shape := _model_of(rows, column, encoding)) is not None:
-                add(shape, rows[best_index(earlier, objective)], _FAITH_IN_STUDIES * match / len(history.earlier))
-    return found
+def _standardised(hunch: Hunch, probes: np.ndarray) -> Hunch | None:
+    usual = hunch.shape(probes)
+    mean, spread = usual.mean(), usual.std()
+    return hunch._replace(shape=lambda rows: (hunch.shape(rows) - mean) / spread) if spread > 1e-6 else None
 
 
-def _distance_from(default: np.ndarray, encoding: Encoding) -> Shape:
-    """It levels off, as a default says nothing of which far point is better."""
+def _from_defaults(encoding: Encoding, objectives: int) -> list[Hunch]:
+    if not encoding.space.defaults:
+        return []
+    default = encoding.partial_row(encoding.space.defaults)
 
-    def shape(rows: np.ndarray) -> np.ndarray:
+    def distance(rows: np.ndarray) -> np.ndarray:
+        """It levels off, as a default says nothing of which far point is better."""
         gaps = np.nan_to_num(rows - default) / _REACH_OF_A_DEFAULT
-        return np.where(encoding.is_choice, 0.5 * (gaps != 0), -np.expm1(-0.5 * gaps**2)).sum(axis=1)
+        return np.where(encoding.is_choice, 0.5 * (np.abs(gaps) > 1e-9), -np.expm1(-0.5 * gaps**2)).sum(axis=1)
 
-    return shape
+    share = min(np.isfinite(default).sum() / max((encoding.sizes > 1).sum(), 1), 1)
+    return [Hunch(distance, default, np.full(objectives, _FAITH_IN_DEFAULTS * share**0.5))]
 
 
-def _rows_of(earlier: Earlier, space: Space) -> np.ndarray:
+def _fitted(
+    studies: list[Earlier], ranges: tuple[tuple[str, Distribution | None], ...], objectives: int
+) -> list[Hunch]:
     """A range that depends on other values has no one scale, so its parameter is left out."""
-    rows = np.full((len(earlier.points), len(space)), np.nan)
-    for column, (name, distribution) in enumerate(space.items()):
-        if distribution is not None:
-            rows[:, column] = distribution.units([point.get(name) for point in earlier.points])
-    return rows.clip(-_FURTHEST, 1 + _FURTHEST)
+    encoding = Encoding(Space.of({name: Parameter(distribution) for name, distribution in ranges}))
+    found = []
+    for place, earlier in enumerate(studies):
+        if all(encoding.space.keys().isdisjoint(point) for point in earlier.points):
+            warn(f"warm_start[{place}] has none of this study's parameters, so it guides nothing.")
+        rows = np.full((len(earlier.points), len(ranges)), np.nan)
+        for column, (name, distribution) in enumerate(ranges):
+            if distribution is not None:
+                rows[:, column] = distribution.units([point.get(name) for point in earlier.points])
+        for objective, losses in enumerate(np.array(earlier.losses).T):
+            if (shape := _model_of(rows.clip(-_FURTHEST, 1 + _FURTHEST), losses, encoding)) is not None:
+                faith = _FAITH_IN_STUDIES / len(studies) * (np.arange(objectives) == objective)
+                found.append(Hunch(shape, rows[best_index(earlier, objective)], faith))
+    return found
 
 
 def _model_of(rows: np.ndarray, losses: np.ndarray, encoding: Encoding) -> Shape | None:

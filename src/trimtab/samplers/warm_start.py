@@ -15,16 +15,15 @@ def opening_turn(space: Space, history: History, context: Context) -> int:
     return context.number - len(history.queued) - bool(space.defaults)
 
 
-def count_of_starts(sampler: Sampler, history: History) -> int:
-    """One with a form `without_results` keeps to points of its own, such as a grid's."""
-    most = 0 if hasattr(sampler, "without_results") else getattr(sampler, "n_inherited_starts", _MOST_STARTS)
-    return min(len(history.earlier), most)
+def count_of_starts(history: History) -> int:
+    return min(len(history.earlier), _MOST_STARTS)
 
 
 def inherited_start(sampler: Sampler, space: Space, history: History, context: Context) -> Point | None:
     """The point for this trial, if it is among the first and that point is new."""
     turn = max(opening_turn(space, history, context), 0)
-    if turn >= count_of_starts(sampler, history):
+    # A sampler with a form `without_results` keeps to points of its own, such as a grid's.
+    if turn >= count_of_starts(history) or hasattr(sampler, "without_results"):
         return None
     earlier = history.earlier[turn]
     best = earlier.points[best_index(earlier, turn)]
