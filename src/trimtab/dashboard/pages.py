@@ -51,7 +51,7 @@ def link_to(study: Follower, number: int) -> Html:
 
 
 def study_link(study: Follower) -> Html:
-    return tag("a", shorten(printable(study.name), 60), href=f"/studies/{study.id}")
+    return tag("a", shorten(printable(study.name), 44), href=f"/studies/{study.id}")
 
 
 def problem_page(message: str) -> Html:
@@ -75,11 +75,12 @@ def study_list(storage: str, studies: Sequence[Follower]) -> Html:
                 with study.view() as view:
                     history = view.history
                     latest = max(filter(None, [*history.start_times[-100:], *history.end_times[-100:]]), default=None)
-                    facts = [goal_text(history), counts_text(history), _best_text(study, history), time_text(latest)]
+                    goal = shorten(printable(goal_text(history)), 30)
+                    facts = [goal, counts_text(history), _best_text(study, history), time_text(latest)]
         except TrimtabError as error:
-            facts[1] = tag("span", printable(error), class_="failed")
+            facts[1] = tag("div", printable(error), class_="failed")
         rows.append([box, study_link(study), *facts])
-    listed = table(["", "Study", "Goal", "Trials", "Best", "Last active"], rows, class_="wide wraps")
+    listed = table(["", "Study", "Goal", "Trials", "Best", "Last active"], rows, class_="wide")
     content = [listed, tag("button", "Compare the ticked studies") if len(rows) > 1 else None]
     form = tag(
         "form", live("studies", content if rows else tag("p", "No study yet.", class_="empty")), action="/compare"
@@ -108,7 +109,7 @@ def comparison(studies: Sequence[Follower], objective: int) -> Html:
     for study in studies:
         with study.view() as view:
             history = view.history
-            facts["Goal"][study.id], facts["Trials"][study.id] = goal_text(history), counts_text(history)
+            facts["Goal"][study.id], facts["Trials"][study.id] = printable(goal_text(history)), counts_text(history)
             facts["Best"][study.id] = _best_text(study, history)
             objectives.append(len(history.directions))
             if history.best is not None:

@@ -11,7 +11,7 @@ from trimtab.dashboard.watching import Follower
 from trimtab.history import History
 from trimtab.logging import printable
 from trimtab.study.progress import format_value
-from trimtab.visualization.answer import heading
+from trimtab.visualization.answer import heading, ranges_of
 from trimtab.visualization.markup import Html, joined, table, tag
 from trimtab.visualization.results import objective_labels
 from trimtab.visualization.words import cell_text, counted, duration_text, shorten
@@ -88,13 +88,13 @@ def trial_page(study: Follower, history: History, number: int) -> Html:
     facts += [("Duration", start and end and duration_text(end - start))]
     reason, traceback = history.failures.get(number, (None, None))
     facts += [("Note", "the best trial" if number == history.best else None if reason else note_on(history, number))]
-    ranges = history.layouts[number].distributions
+    ranges = ranges_of(history, number)
     point = history.point(number) or history.queued.get(number, {})
     settings = [
         (
             printable(name),
             tag("b", cell_text(cell) if isinstance(cell, str) else repr(cell)),
-            shorten(printable(ranges.get(name, "")), 90),
+            ranges.get(name),
         )
         for name, cell in point.items()
     ]

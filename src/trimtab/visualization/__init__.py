@@ -1,5 +1,6 @@
 """Plots of studies, as Plotly figures. Those that Optuna has keep their names and arguments."""
 
+from trimtab.exceptions import left_out
 from trimtab.visualization.plots import (
     plot_advice,
     plot_comparison,
@@ -41,3 +42,12 @@ __all__ = [
 def is_available() -> bool:
     """Always true, as Plotly is installed with trimtab."""
     return True
+
+
+__getattr__ = left_out(
+    __name__,
+    {
+        "matplotlib": "Use the Plotly functions of the same names. A figure's write_image saves it as a picture.",
+        "plot_terminator_improvement": "Use plot_optimization_history, and callbacks.StopOnPlateau to stop a study.",
+    },
+)

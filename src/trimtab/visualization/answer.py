@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 
 from trimtab.analysis.advice import Advice
+from trimtab.analysis.confirmation import confirmation
 from trimtab.history import Ending, History
+from trimtab.history.lineage import origin_of
+from trimtab.history.records import record_of
 from trimtab.logging import printable
-from trimtab.study.progress import format_value
+from trimtab.study.progress import format_value, format_values
 from trimtab.study.summary import cautions, counts_text, goal_text, why_no_best
 from trimtab.visualization.markup import Html, joined, table, tag
 from trimtab.visualization.results import chosen_names, evenly, objective_labels
@@ -36,7 +39,8 @@ def answer_html(history: History, link: Link = str) -> Html:
     else:
         found = _front(history, link) if history.best is None else _best(history, history.best, link)
     warnings = [tag("li", shorten(printable(line), _LONGEST)) for line in cautions(history)]
-    return joined(found, tag("ul", warnings, class_="warnings") if warnings else None)
+    confirmed = _confirmed(history, link) if history.confirms else None
+    return joined(found, tag("ul", warnings, class_="warnings") if warnings else None, confirmed)
 
 
 def advice_html(advice: Advice) -> Html:
@@ -57,11 +61,12 @@ def _best(history: History, best: int, link: Link) -> Html:
     value = history.losses[best] * history.directions[0].sign
     label = f"Best {shorten(printable(metrics[0]), 40) if metrics else 'value'}"
     cards = [_card(label, format_value(value), "trial ", link(best)), _gain(history, best, link), _effort(history)]
-    ranges = history.layouts[best].distributions
+    ranges = ranges_of(history, best)
     rows = [
-        (printable(name), tag("b", shorten(cell_text(cell), _LONGEST)), shorten(printable(ranges[name]), 90))
+        (printable(name), tag("b", shorten(cell_text(cell), _LONGEST)), ranges[name])
         for name, cell in history.point(best).items()
     ]
+    is_fork = origin_of(history, best) is not None
     others = [
         f"{printable(k)} = {format_value(v)}"
         for k, v in history.metrics.get(best, {}).items()
@@ -70,8 +75,35 @@ def _best(history: History, best: int, link: Link) -> Html:
     return joined(
         tag("div", cards, class_="cards"),
         table(["Parameter", "Best setting", "Searched in"], rows, class_="wraps") if rows else None,
+        tag("p", "These are the last values of its schedule.", class_="quiet") if is_fork else None,
         tag("p", shorten("Its other metrics: " + ", ".join(others), _LONGEST), class_="quiet") if others else None,
     )
+
+
+def ranges_of(history: History, number: int) -> dict[str, str]:
+    """What each of a trial's values was drawn from."""
+    return {name: shorten(printable(each), 90) for name, each in record_of(history, number, {}).distributions.items()}
+
+
+def _confirmed(history: History, link: Link) -> Html:
+    """The latest unbroken run of repeats, as the objective may have changed since earlier ones."""
+    first = max(history.confirms)
+    while first - 1 in history.confirms:
+        first -= 1
+    found = confirmation(
+        history, list({n: None for repeat, n in history.confirms.items() if repeat >= first}), {}, first
+    )
+    rows = [
+        [
+            link(one.number),
+            tag("b", ", ".join(map(str, one.estimates))),
+            len(one.repeats),
+            format_values(one.search_values),
+        ]
+        for one in found.finalists
+    ]
+    listed = table(["Trial", "Mean, with its 95% interval", "Repeats", "In the search"], rows)
+    return joined(tag("h2", "Confirmation"), listed, (tag("p", line) for line in found.verdict.splitlines()))
 
 
 def _gain(history: History, best: int, link: Link) -> Html:
@@ -91,8 +123,8 @@ def _gain(history: History, best: int, link: Link) -> Html:
 
 
 def _effort(history: History) -> Html:
-    spent = np.nansum(np.array(history.end_times, dtype=float) - np.array(history.start_times, dtype=float))
-    return _card("Trials", f"{len(history) - len(history.confirms):,}", f"{duration_text(float(spent))} in all")
+    began, ended = min(filter(None, history.start_times), default=0), max(filter(None, history.end_times), default=0)
+    return _card("Trials", f"{len(history) - len(history.confirms):,}", f"over {duration_text(max(ended - began, 0))}")
 
 
 def _front(history: History, link: Link) -> Html:

@@ -12,10 +12,12 @@ from trimtab.space import Categorical, Cell, Distribution
 from trimtab.space.distributions import as_floats
 from trimtab.space.quantiles import Quantiles
 from trimtab.visualization.results import evenly
-from trimtab.visualization.words import cell_text, plain
+from trimtab.visualization.words import cell_text, plain, told_apart
 
 _MOST_TICKS = 16
+_TICK_WIDTH = 14
 _WIDE_RATIO = 100
+_POWERS = {"exponentformat": "power", "minexponent": 0}
 
 
 @dataclass(frozen=True)
@@ -53,14 +55,21 @@ class Axis:
 
     def choice_ticks(self, width: int) -> tuple[list[int], list[str]]:
         shown = evenly(np.arange(len(self.choices)), _MOST_TICKS).tolist()
-        return shown, [plain(cell_text(self.choices[index]), width) for index in shown]
+        return shown, told_apart([cell_text(self.choices[index]) for index in shown], width)
 
-    def layout(self, tick_width: int = 16) -> dict[str, Any]:
+    @property
+    def is_crowded(self) -> bool:
+        """Whether its labels may have to be turned, and so need more room below a narrow panel."""
+        texts = self.choice_ticks(_TICK_WIDTH)[1]
+        return len(texts) * max(map(len, texts), default=0) > 28
+
+    def layout(self, tick_width: int = _TICK_WIDTH) -> dict[str, Any]:
         title = {"title": {"text": plain(self.name, 36)}}
         if not self.choices:
             steps = {"dtick": 1} if self.whole and not self.log and self.high - self.low <= 6 else {}
             return title | scale(self.low, self.high, self.log) | steps
-        ticks, texts = self.choice_ticks(tick_width)
+        ticks, labels = self.choice_ticks(tick_width)
+        texts = list(map(plain, labels))
         ends = [-0.5, len(self.choices) - 0.5]
         return title | {"type": "linear", "tickvals": ticks, "ticktext": texts, "range": ends, "showgrid": False}
 
@@ -108,7 +117,10 @@ def scale(low: float, high: float, log: bool) -> dict[str, Any]:
     if not log:
         return {"type": "linear"}
     decades = math.log10(high) - math.log10(low)
-    ticks = {"dtick": math.ceil(decades / 5)} if decades > 2.2 else {"dtick": "D2"} if decades > 0.7 else {}
+    if decades > 2.2:
+        is_short = low >= 1e-3 and high < 1e5
+        return {"type": "log", "dtick": math.ceil(decades / 6)} | ({"tickformat": "~g"} if is_short else _POWERS)
+    ticks = {"dtick": "D2"} if decades > 0.7 else {}
     return {"type": "log", "tickformat": "~g" if low > 1e-5 else "~e"} | ticks
 
 

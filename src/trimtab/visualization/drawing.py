@@ -18,7 +18,7 @@ BLUE, ORANGE, GREEN, RED, GREY, INK = "#2b6cb0", "#e08a00", "#12866f", "#cc3b3b"
 PALETTE = (BLUE, ORANGE, GREEN, RED, "#7e57c2", "#8d6346", "#d6609f", "#5b6675", "#9aa31b", "#22a7c4")
 WORST_TO_BEST = [[0, "#f6e7a6"], [0.3, "#a5d6b0"], [0.6, "#45a9c0"], [0.85, "#2a62a8"], [1, "#16245e"]]
 UNSCORED = {
-    "pruned": {"color": GREY, "symbol": "triangle-down"},
+    "pruned": {"color": "#6b7684", "symbol": "triangle-down"},
     "not finite": {"color": "#7e57c2", "symbol": "diamond"},
     "failed": {"color": RED, "symbol": "x"},
 }
@@ -130,14 +130,17 @@ def colour_bar(label: str) -> dict[str, Any]:
 
 
 class Grid:
-    """Panels in rows, which fill from the left. Each may have a strip above it for trials without a value."""
+    """Panels in rows, which fill from the left. Each may have a strip above it for trials without a value.
 
-    def __init__(self, count: int, strip: Sequence[str] = (), row_height: int = 230, columns: int = 3) -> None:
-        self._columns = 2 if count == 4 and columns == 3 else min(count, columns)
+    `crowded` leaves room between the rows for labels that are turned.
+    """
+
+    def __init__(self, count: int, strip: Sequence[str] = (), row_height: int = 230, crowded: bool = False) -> None:
+        self._columns = 2 if count == 4 else min(count, 3)
         self._strip = list(strip)
         self._row = 340 if count == 1 else row_height
         self._above = _STRIP_ROW * len(strip) + 6 if strip else 0
-        self._gap = 92
+        self._gap = 140 if crowded else 92
         self._height = math.ceil(count / self._columns) * (self._row + self._above + self._gap) - self._gap
         self._count, self._added = count, 0
         self._traces: list[Trace] = []
@@ -180,6 +183,8 @@ class Grid:
         """The legend lists each name once."""
         listed: set[str] = set()
         traces = [trace for trace in self._traces if len(trace["x"])]
+        if not traces:
+            return blank("No trial has finite values to show here")
         for trace in traces:
             trace["showlegend"] = trace.get("showlegend", True) and trace["name"] not in listed
             if trace["showlegend"]:

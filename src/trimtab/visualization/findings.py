@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from trimtab.analysis.advice import Advice
+from trimtab.analysis.advice import Advice, Finding
 from trimtab.analysis.importances import importances_for
 from trimtab.space import Categorical, Distribution
 from trimtab.space.distributions import as_floats
 from trimtab.visualization import drawing
 from trimtab.visualization.axes import Axis
-from trimtab.visualization.drawing import Grid, Sketch, blank, colour_of, sketch
+from trimtab.visualization.drawing import Sketch, blank, colour_of, sketch
 from trimtab.visualization.results import Results
-from trimtab.visualization.slices import NO_PARAMETERS, add_slice, axes_of, trial_scale
+from trimtab.visualization.slices import NO_PARAMETERS, add_slice, axes_of, slice_grid, trial_scale
 from trimtab.visualization.words import distinct_texts, plain
 
 TOO_FEW = "Importances need at least 2 complete trials"
@@ -68,7 +68,8 @@ def advice_sketch(results: Results, names: Sequence[str], advice: Advice) -> Ske
     if not axes:
         return blank(NO_PARAMETERS)
     findings = {finding.name: finding for finding in advice.findings} if advice.enough_trials else {}
-    grid, shapes = Grid(len(axes), drawing.strip_of(results)), []
+    grid = slice_grid(results, axes)
+    shapes: list[dict[str, Any]] = []
     for axis in axes:
         finding = findings.get(axis.name)
         if finding is None or finding.action in ("keep", "unknown"):
@@ -78,7 +79,7 @@ def advice_sketch(results: Results, names: Sequence[str], advice: Advice) -> Ske
         if spans and not axis.choices:
             ends = [axis.low, axis.high, *(end for _, *span in spans for end in span)]
             axis = dataclasses.replace(axis, low=min(ends), high=max(ends))
-        x, y = add_slice(grid, results, axis, f"<b>{_remark(finding.action, finding.proposed)}</b>")
+        x, y = add_slice(grid, results, axis, f"<b>{_remark(finding)}</b>")
         place = {"type": "rect", "xref": x, "yref": f"{y} domain", "y0": 0, "y1": 1, "layer": "below"}
         for kind, low, high in spans:
             look = {"fillcolor": _SHADES[kind], "line": {"width": 0}, "name": kind, "legendgroup": kind}
@@ -98,12 +99,17 @@ def _changes(axis: Axis, current: Distribution | None, proposed: Distribution | 
         dropped = [i for i, cell in enumerate(axis.choices) if current.holds(cell) and not proposed.holds(cell)]
         return [("Give up", index - 0.5, index + 0.5) for index in dropped]
     (low, high), (new_low, new_high) = _ends(current), _ends(proposed)
+    if half := min(getattr(current, "step", None) or 0, getattr(proposed, "step", None) or 0) / 2:
+        low, high, new_low, new_high = low - half, high + half, new_low - half, new_high + half  # between grid values
     spans = [("Give up", low, min(new_low, high)), ("Give up", max(new_high, low), high)]
     spans += [("Add", new_low, min(low, new_high)), ("Add", max(high, new_low), new_high)]
     return [(kind, start, end) for kind, start, end in spans if start < end and not (axis.log and start <= 0)]
 
 
-def _remark(action: str, proposed: Distribution | None) -> str:
+def _remark(finding: Finding) -> str:
+    action, proposed = finding.action, finding.proposed
+    if finding.needs_limits:
+        return "to widen, give limits=({}, {})".format(*distinct_texts(finding.needs_limits))
     if action == "no effect":
         return "no detectable effect"
     if action == "refine":

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -41,7 +42,7 @@ def front_sketch(found: TradeOffs, dominated: bool = True, limit: int | None = N
     """A panel for each pair of objectives or, if `solid`, three objectives in one space."""
     if not len(found.numbers):
         return blank(drawing.NO_RESULTS)
-    kinds = [
+    kinds: list[tuple[str, np.ndarray, dict[str, Any]]] = [
         ("Infeasible", ~found.feasible & dominated, drawing.INFEASIBLE),
         ("Dominated", found.feasible & ~found.on_front & dominated, {"color": drawing.BLUE, "opacity": 0.5}),
         (
@@ -70,7 +71,13 @@ def front_sketch(found: TradeOffs, dominated: bool = True, limit: int | None = N
 
     if solid and len(axes) == 3:
         points = [trace | {"type": "scatter3d", "marker": trace["marker"] | {"size": 4}} for trace in traces(0, 1, 2)]
-        return sketch(points, 600, scene={"xaxis": axes[0], "yaxis": axes[1], "zaxis": axes[2]}, showlegend=True)
+        scene = {
+            "xaxis": axes[0],
+            "yaxis": axes[1],
+            "zaxis": axes[2],
+            "camera": {"eye": {"x": 1.6, "y": 1.6, "z": 0.9}},
+        }
+        return sketch(points, 600, scene=scene, showlegend=True)
     pairs = list(itertools.combinations(range(len(axes)), 2))
     pairs = pairs if len(pairs) <= _MOST_PAIRS else [(0, other) for other in range(1, len(axes))]
     grid = Grid(len(pairs), row_height=270)
@@ -97,7 +104,10 @@ def hypervolume_sketch(found: TradeOffs, reference: np.ndarray) -> Sketch:
     if not len(found.numbers):
         return blank(drawing.NO_RESULTS)
     signs = np.array([direction.sign for direction in found.history.directions])
-    volumes = hypervolumes(np.where(found.feasible[:, None], found.values * signs, np.inf), reference * signs)
+    with np.errstate(over="ignore", invalid="ignore"):
+        volumes = hypervolumes(np.where(found.feasible[:, None], found.values * signs, np.inf), reference * signs)
+    if not np.isfinite(volumes[-1]):
+        return blank("The hypervolume is too large for a float")
     corners = np.diff(volumes, prepend=np.nan) != 0
     corners[-1] = True
     hover = "%{y:.6~g} after trial %{x}<extra></extra>"

@@ -36,5 +36,14 @@ def _picture(results: Results) -> Html | None:
     dots = [tag("circle", cx=cx, cy=cy, r=2.5, fill=drawing.BLUE, opacity=0.6) for cx, cy in zip(x, y, strict=True)]
     best = tag("path", d=path, fill="none", stroke=drawing.ORANGE, stroke_width=2)
     caption = f"Each trial's value{' on a log scale' if is_log else ''}, and the best so far"
-    svg = tag("svg", best, dots, viewBox=f"0 0 {_WIDTH} {_HEIGHT}", width=_WIDTH, role="img", aria_label=caption)
+    svg = tag(
+        "svg",
+        best,
+        dots,
+        viewBox=f"0 0 {_WIDTH} {_HEIGHT}",
+        width=_WIDTH,
+        class_="picture",
+        role="img",
+        aria_label=caption,
+    )
     return tag("div", svg, tag("p", caption, class_="quiet"))

@@ -29,14 +29,15 @@ def pairs_sketch(results: Results, names: Sequence[str], surface: bool) -> Sketc
     if not pairs:
         return blank("This plot needs two parameters that are active together")
     results = results.only(np.argsort(-results.losses, kind="stable"))  # the best are drawn last, on top
-    grid, standings = Grid(len(pairs), row_height=270), drawing.standings(results)
+    grid = Grid(len(pairs), row_height=270, crowded=any(x.is_crowded for x, _ in pairs))
+    standings = drawing.standings(results)
     for x, y in pairs:
         under = _surface(results, standings, x, y) if surface else []
-        grid.add(x.layout(), y.layout(10), [*under, *_points(results, standings, x, y, surface)])
+        grid.add(x.layout(), y.layout(10), [*under, *_points(results, standings, x, y)])
     return grid.sketch(coloraxis=drawing.standing_scale(results), showlegend=True)
 
 
-def _points(results: Results, standings: np.ndarray, x: Axis, y: Axis, on_surface: bool) -> list[Trace]:
+def _points(results: Results, standings: np.ndarray, x: Axis, y: Axis) -> list[Trace]:
     def active(numbers: np.ndarray) -> np.ndarray:
         return ~np.isnan(x.positions(numbers) + y.positions(numbers))
 
@@ -55,7 +56,7 @@ def _points(results: Results, standings: np.ndarray, x: Axis, y: Axis, on_surfac
         traces.append(trace(why.capitalize(), numbers, drawing.UNSCORED[why], [why] * len(numbers)))
     here = active(results.numbers)
     met = here & results.feasible
-    rim = {"color": "white" if on_surface else drawing.GREY, "width": 0.6}
+    rim = {"color": drawing.faded(drawing.INK, 0.55), "width": 0.6}
     traces.append(scored("Infeasible", here & ~results.feasible, drawing.INFEASIBLE))
     traces.append(scored("Trials", met, {"color": standings[met], "coloraxis": "coloraxis", "line": rim}))
     if results.directed:
@@ -78,7 +79,7 @@ def _surface(results: Results, standings: np.ndarray, x: Axis, y: Axis) -> list[
     weights = np.exp(-2 * squares / reach)
     near = squares.min(axis=2) <= _FARTHEST**2
     heights = np.where(near, weights @ standings[among] / np.maximum(weights.sum(axis=2), 1e-300), np.nan)
-    trace = {"name": "Surface", "x": columns, "y": rows, "z": heights.round(3)}
+    trace: Trace = {"name": "Surface", "x": columns, "y": rows, "z": heights.round(3)}
     # Plotly never finishes drawing a contour that shares a colour axis with markers.
     trace |= {"colorscale": drawing.WORST_TO_BEST, "zmin": 0, "zmax": 1, "showscale": False}
     look = {"opacity": 0.75, "hoverinfo": "skip", "showlegend": False}

@@ -1,6 +1,7 @@
 """The plots that the report and the dashboard show for a study, with few enough points for a browser."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from trimtab.logging import printable
 from trimtab.visualization import findings, fronts, pairs, population, progress, slices
 from trimtab.visualization.drawing import Sketch, blank
 from trimtab.visualization.results import Results, chosen_names, objective_labels, results_of
-from trimtab.visualization.words import distinct_texts
+from trimtab.visualization.words import distinct_texts, shorten
 
 POINTS = 1500
 _POINTS_IN_A_PANEL = 600
@@ -143,7 +144,7 @@ class View:
         return Drawn(pairs.pairs_sketch(shown, names, surface=True), f"Darker is better. {note}")
 
     def _parallel(self) -> Drawn:
-        shown, names, note = self._leading(0, _MOST_PARAMETERS, POINTS)
+        shown, names, note = self._leading(0, _MOST_PARAMETERS, _POINTS_IN_A_PANEL)
         return Drawn(slices.parallel_sketch(shown, names), f"Drag along an axis to filter. {note}")
 
     def _edf(self) -> Drawn:
@@ -168,7 +169,9 @@ class View:
         found = fronts.trade_offs_of(self.history)
         limit = POINTS if len(found.labels) == 2 else _POINTS_IN_A_PANEL
         note = f"Shows a sample of up to {limit:,} trials of each kind." if len(found.numbers) > limit else ""
-        return Drawn(fronts.front_sketch(found, limit=limit), note)
+        goals = zip(found.labels, self.history.directions, strict=True)
+        labels = [f"{shorten(label, 24)} ({direction.name.lower()})" for label, direction in goals]
+        return Drawn(fronts.front_sketch(replace(found, labels=labels), limit=limit), note)
 
     def _hypervolume(self) -> Drawn:
         found = fronts.trade_offs_of(self.history)

@@ -79,8 +79,10 @@ def plot_slice(
 def plot_advice(study: Study, advice: Advice | None = None, params: list[str] | None = None) -> "Figure":
     """The slices, shaded where the advice gives values up or adds them. By default it is ``study.advise()``."""
     with _reading(study) as history:
+        if not (names := _names(history, params)):
+            return _figure(blank(slices.NO_PARAMETERS), "Advice")
         advice = advice or advise(history, study._desk.objects)
-        made = findings.advice_sketch(results_of(history), _names(history, params), advice)
+        made = findings.advice_sketch(results_of(history), names, advice)
     return _figure(made, "Advice" if advice.enough_trials else "Too few trials for advice")
 
 

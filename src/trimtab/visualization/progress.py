@@ -1,5 +1,6 @@
 """How a search went: its results trial by trial, their spread, its learning curves and its use of time."""
 
+import itertools
 import time
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -24,8 +25,9 @@ _STATE_COLOURS = {
     TrialState.WAITING: "#7e57c2",
 }
 NO_REPORTS = "No trial has reported an intermediate value"
+_MOST_RULES = 50
 _MOST_STEPS = 100
-_MOST_ROUNDS_NAMED = 12
+_MOST_ROUNDS = 6
 
 
 def history_sketch(results: Results, limit: int | None = None) -> Sketch:
@@ -38,12 +40,12 @@ def history_sketch(results: Results, limit: int | None = None) -> Sketch:
     strip = [dots(why, n, None, n, drawing.UNSCORED[why], why) for why, n in shown.unscored.items() if len(n)]
     grid = Grid(1, drawing.strip_of(shown))
     grid.add(count_axis("Trial", len(results.history)), value_axis(results.label, shown.values), traces, strip)
-    starts = [first for first, _ in _round_spans(results.history)[1:]]
+    starts = _round_starts(results)[1:]
     rule = {"type": "line", "yref": "y domain", "y0": 0, "y1": 1, "line": {"color": drawing.GREY, "dash": "dot"}}
-    shapes = [rule | {"x0": first - 0.5, "x1": first - 0.5} for first in starts]
+    shapes = [rule | {"x0": first - 0.5, "x1": first - 0.5} for first in evenly(np.array(starts), _MOST_RULES)]
     tag = {"yref": "y domain", "y": 1, "xanchor": "left", "showarrow": False, "font": {"size": 10}}
     tags = [tag | {"x": first - 0.5, "text": f"round {index}"} for index, first in enumerate(starts, 2)]
-    return grid.sketch(shapes=shapes, annotations=tags if len(tags) <= _MOST_ROUNDS_NAMED else [])
+    return grid.sketch(shapes=shapes, annotations=tags if len(tags) < _MOST_ROUNDS else [])
 
 
 def histories_sketch(studies: Sequence[Named], limit: int | None = None) -> Sketch:
@@ -101,23 +103,23 @@ def _best_line(results: Results, name: str, colour: str, limit: int | None) -> T
     return line(name, numbers, results.best_by(numbers), colour, "hv", hoverinfo="skip")
 
 
-def _round_spans(history: History) -> list[tuple[int, int]]:
-    """The first trial of each round that has any, and the first after it."""
-    starts = sorted({0, *(each.first_number for each in history.rounds if each.first_number < len(history))})
-    return list(zip(starts, [*starts[1:], len(history)], strict=True))
+def _round_starts(results: Results) -> list[int]:
+    """The first trial of each round that has got as far as a result."""
+    last = results.every_number.max(initial=0)
+    return sorted({0, *(each.first_number for each in results.history.rounds if each.first_number <= last)})
 
 
 def by_round(name: str, results: Results) -> list[Named]:
-    spans = _round_spans(results.history)
-    if len(spans) == 1:
+    """Where there are too many rounds to tell apart, neighbours are joined."""
+    edges = [*_round_starts(results), results.every_number.max(initial=0) + 1]
+    if len(edges) == 2:
         return [(name, results)]
-    return [
-        (
-            f"Round {index} (trials {first} to {end - 1})",
-            results.only((first <= results.numbers) & (results.numbers < end)),
-        )
-        for index, (first, end) in enumerate(spans, 1)
-    ]
+    groups = []
+    for first, end in itertools.pairwise(evenly(np.arange(len(edges)), _MOST_ROUNDS + 1).tolist()):
+        rounds = f"Round {end}" if end == first + 1 else f"Rounds {first + 1} to {end}"
+        among = (edges[first] <= results.numbers) & (results.numbers < edges[end])
+        groups.append((f"{rounds} (trials {edges[first]} to {edges[end] - 1})", results.only(among)))
+    return groups
 
 
 def edf_sketch(groups: Sequence[Named], limit: int | None = None) -> Sketch:
@@ -151,6 +153,12 @@ def curves_sketch(history: History, limit: int | None = None, numbers: Sequence[
         if among := {n: own for n, own in reports.items() if history.states[n] is state and n != history.best}:
             colour = drawing.faded(colour, 0.55 if len(reports) > 10 else 1)
             traces.append(curves(among, STATE_WORDS[state].capitalize(), colour, bool(limit)))
+    for state, word in ((TrialState.PRUNED, "pruned"), (TrialState.FAIL, "failed")):
+        if stopped := [n for n in reports if history.states[n] is state]:
+            steps, values = np.array([reports[n][-1] for n in stopped]).T
+            hover = f"{word} after step %{{x}}"
+            ends = dots(word.capitalize(), steps, values, np.array(stopped), drawing.UNSCORED[word], hover)
+            traces.append(ends | {"showlegend": False})
     if (best := history.best) is not None and best in reports:
         traces.append(curves({best: reports[best]}, f"Best (trial {best})", drawing.ORANGE, bool(limit), 3))
     xaxis = count_axis("Step", max(np.nanmax(trace["x"]) for trace in traces))
@@ -172,9 +180,9 @@ def curves(reports: Mapping[int, np.ndarray], name: str, colour: str, thin: bool
         rows += [np.column_stack([own, np.full(len(own), number)]), gap]
     steps, values, owners = np.concatenate(rows).T
     values = np.where(np.isfinite(values), values, np.nan)
-    trace = dots(name, steps, values, owners, {"size": 3, "color": colour}, "step %{x}: %{y:.6~g}")
+    trace = dots(name, steps, values, owners, {"size": 4, "color": colour}, "step %{x}: %{y:.6~g}")
     # Markers are slow to draw, but are all that shows of a trial with one report.
-    mode = "lines+markers" if len(steps) < 200 or any(len(own) == 1 for own in reports.values()) else "lines"
+    mode = "lines+markers" if any(len(own) == 1 for own in reports.values()) else "lines"
     return trace | {"mode": mode, "line": {"color": colour, "width": width}} | ({"type": "scatter"} if thin else {})
 
 

@@ -10,11 +10,12 @@ from trimtab.visualization import drawing
 from trimtab.visualization.axes import Axis, axis_of, spans_magnitudes, value_axis
 from trimtab.visualization.drawing import Grid, Sketch, Trace, blank, dots, sketch
 from trimtab.visualization.results import Results
-from trimtab.visualization.words import distinct_texts, plain
+from trimtab.visualization.words import distinct_texts, plain, told_apart
 
 NO_PARAMETERS = "No finished trial has a parameter yet"
 _EARLY_TO_LATE = [[0, "#b9d4ee"], [1, "#143d75"]]
 _INACTIVE_GAP = 0.12
+_LINE_WIDTH, _TURNED_WIDTH = 130, 24  # in characters
 
 
 def axes_of(results: Results, names: Sequence[str]) -> list[Axis]:
@@ -28,10 +29,14 @@ def slice_sketch(results: Results, names: Sequence[str]) -> Sketch:
     axes = axes_of(results, names)
     if not axes:
         return blank(NO_PARAMETERS)
-    grid = Grid(len(axes), drawing.strip_of(results))
+    grid = slice_grid(results, axes)
     for axis in axes:
         add_slice(grid, results, axis)
     return grid.sketch(coloraxis=trial_scale(), showlegend=True)
+
+
+def slice_grid(results: Results, axes: Sequence[Axis]) -> Grid:
+    return Grid(len(axes), drawing.strip_of(results), crowded=any(axis.is_crowded for axis in axes))
 
 
 def trial_scale() -> dict[str, Any]:
@@ -78,24 +83,35 @@ def parallel_sketch(results: Results, names: Sequence[str]) -> Sketch:
     values = results.values
     outcome = Axis(results.history, results.label, values.min(), values.max(), spans_magnitudes(values))
     axes = [axis_of(results.history, name, results.numbers) for name in names]
-    width = max(12, 130 // (len(axes) + 1))
-    dimensions = [_dimension(outcome, values, width)]
-    dimensions += [_dimension(axis, axis.positions(results.numbers), width) for axis in axes]
-    colours = drawing.standing_scale(results) | {"color": drawing.standings(results), "showscale": True}
+    axes, width = [outcome, *axes], max(_LINE_WIDTH // (len(axes) + 1), 10)
+    is_turned = max(len(axis.name) for axis in axes) > width
+    labels = told_apart([axis.name for axis in axes], max(width, _TURNED_WIDTH))
+    dimensions = [
+        {"label": plain(label)}
+        | _dimension(axis, values if axis is outcome else axis.positions(results.numbers), width)
+        for label, axis in zip(labels, axes, strict=True)
+    ]
+    colours: dict[str, Any] = drawing.standing_scale(results) | {"color": drawing.standings(results), "showscale": True}
     colours["colorbar"]["xpad"] = 36
-    trace = {"type": "parcoords", "dimensions": dimensions, "line": colours, "labelangle": -20 if len(axes) > 9 else 0}
+    trace = {"type": "parcoords", "dimensions": dimensions, "line": colours, "labelangle": -20 * is_turned}
     fonts = {"tickfont": {"size": 11}, "labelfont": {"size": 12}, "rangefont": {"size": 1, "color": "white"}}
-    return sketch([trace | fonts], 460, margin={"l": 80, "r": 60, "t": 70, "b": 30})
+    top = 110 if is_turned else 60
+    return sketch([trace | fonts], 390 + top, margin={"l": 80, "r": 60, "t": top, "b": 30})
 
 
 def _dimension(axis: Axis, positions: np.ndarray, width: int) -> dict[str, Any]:
-    """Plotly's parallel axes know neither log scales nor gaps, so both are made from ticks."""
+    """Plotly's parallel axes know neither log scales nor gaps, so both are made from ticks.
+
+    It shows these ticks as plain text, unlike all others, so they are not escaped.
+    """
     low, high = axis.scaled([axis.low, axis.high]).tolist()
     if axis.choices:
         ticks: list[Any]
         ticks, texts = axis.choice_ticks(width)
     else:
-        marks = _round_numbers(axis)
+        margin = (high - low) / 16
+        inner = [mark for mark in _round_numbers(axis) if low + margin < axis.scaled(mark) < high - margin]
+        marks = sorted({axis.low, *inner, axis.high})
         ticks, texts = axis.scaled(marks).tolist(), distinct_texts(marks)
     if low == high:
         low, high = low - max(abs(low), 1) / 2, high + max(abs(high), 1) / 2
@@ -104,7 +120,6 @@ def _dimension(axis: Axis, positions: np.ndarray, width: int) -> dict[str, Any]:
         low -= (high - low) * _INACTIVE_GAP
         scaled, ticks, texts = np.nan_to_num(scaled, nan=low), [low, *ticks], ["inactive", *texts]
     return {
-        "label": plain(axis.name, width),
         "values": scaled,
         "range": [low, high],
         "tickvals": ticks,
@@ -116,7 +131,7 @@ def _round_numbers(axis: Axis) -> list[float]:
     """A few between the axis's ends."""
     low, high = axis.low, axis.high
     if not 1e-300 < high - low < math.inf:
-        return sorted({low, high})
+        return []
     if axis.log and high > 10 * low:
         first, last = math.floor(math.log10(low)), math.floor(math.log10(high))
         powers = range(first, last + 1, (last - first) // 8 + 1)
@@ -125,4 +140,4 @@ def _round_numbers(axis: Axis) -> list[float]:
         unit = 10.0 ** math.floor(math.log10(high - low) - 1)
         step = max(next(d * unit for d in (2, 5, 10, 20) if (high - low) / (d * unit) <= 7), axis.whole)
         marks = [index * step for index in range(math.floor(low / step), math.ceil(high / step) + 1)]
-    return [mark for mark in marks if low <= mark <= high] or [low, high]
+    return [mark for mark in marks if low <= mark <= high]

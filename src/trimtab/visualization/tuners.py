@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from trimtab.comparison import Comparison, Curve
 
 _LINE_HEIGHT = 17
+_SECONDS = {"title": {"text": "Seconds"}}
 
 
 def comparison_sketch(comparison: "Comparison") -> Sketch:
@@ -22,8 +23,10 @@ def comparison_sketch(comparison: "Comparison") -> Sketch:
     has_held_out = any(row.held_out for row in comparison.table.values())
     grid = Grid(3 + has_held_out, row_height=270)
     by_trial = comparison.best_by_trial()
-    _add_curves(grid, comparison, by_trial, count_axis("Trials", max(len(curve.x) for curve in by_trial.values())))
-    _add_curves(grid, comparison, comparison.best_by_time(), {"title": {"text": "Seconds"}})
+    longest = max(len(curve.x) for curve in by_trial.values())
+    yaxis = value_axis("Best value so far", np.concatenate([curve.mean for curve in by_trial.values()]))
+    for curves, xaxis in ((by_trial, count_axis("Trials", longest)), (comparison.best_by_time(), _SECONDS)):
+        grid.add(xaxis, yaxis, _curves(comparison, curves, yaxis["type"] == "log"), shared=True)
     _add_seeds(grid, comparison, "value", "Best value")
     if has_held_out:
         _add_seeds(grid, comparison, "held_out", "Held-out score")
@@ -35,18 +38,17 @@ def comparison_sketch(comparison: "Comparison") -> Sketch:
     return made
 
 
-def _add_curves(grid: Grid, comparison: "Comparison", curves: "dict[str, Curve]", xaxis: dict) -> None:
-    yaxis = value_axis("Best value so far", np.concatenate([curve.mean for curve in curves.values()]))
+def _curves(comparison: "Comparison", curves: "dict[str, Curve]", log: bool) -> list[Trace]:
     traces: list[Trace] = []
     for index, (name, (x, mean, low, high)) in enumerate(curves.items()):
-        if yaxis["type"] == "log":  # an interval may reach below 0
+        if log:  # an interval may reach below 0
             low = np.maximum(low, mean / 10)
         traces += [band(plain(name), x, low, high, colour_of(index)), line(plain(name), x, mean, colour_of(index))]
     if comparison.baseline and comparison.baseline.value.n:
         ends = [0, max(curve.x.max(initial=0) for curve in curves.values())]
         level = line("Baseline", ends, [comparison.baseline.value.mean] * 2, drawing.INK)
         traces.append(level | {"line": {"color": drawing.INK, "dash": "dash", "width": 1}})
-    grid.add(xaxis, yaxis, traces)
+    return traces
 
 
 def _add_seeds(grid: Grid, comparison: "Comparison", field: str, label: str) -> None:

@@ -1,6 +1,7 @@
 """Users' names and values as text, for pages and for Plotly."""
 
 import html
+import os
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -14,6 +15,25 @@ from trimtab.study.progress import format_value
 def shorten(text: str, width: int) -> str:
     """Cut in the middle, as names such as ``model__encoder__depth`` differ at their ends."""
     return text if len(text) <= width else f"{text[: width // 2]}…{text[len(text) - (width - 1) // 2 :]}"
+
+
+def told_apart(texts: Sequence[str], width: int) -> list[str]:
+    """Each shortened. Those that would then look alike are cut around where they begin to differ.
+
+    >>> told_apart(["block_1_dropout_rate", "block_2_dropout_rate", "batch"], 11)
+    ['…ock_1_dro…', '…ock_2_dro…', 'batch']
+    """
+    short = [shorten(text, width) for text in texts]
+
+    def cut(text: str, look: str) -> str:
+        alike = [other for other, own in zip(texts, short, strict=True) if own == look]
+        if len(alike) == 1:
+            return look
+        start = max(len(os.path.commonprefix(alike)) - (width - 2) // 2, 0)  # noqa: RUF071 (these are no paths)
+        end = start + width - 2
+        return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
+
+    return list(map(cut, texts, short))
 
 
 def plain(text: Any, width: int = 60) -> str:

@@ -110,6 +110,10 @@ function showStatus(problem) {
 if (!document.getElementById("problem")) {
   showStatus();
   repeat(() => refreshPage().then(showStatus, showStatus), 0);
-  repeat(() => refreshPanels("[data-source][data-quick]"), 0);
-  repeat(() => refreshPanels("[data-source]:not([data-quick])"), 3);
+  const refreshQuickPanels = () => refreshPanels("[data-source][data-quick]");
+  refreshQuickPanels().then(() => {
+    // Models are fitted only once the first plot shows, which they would delay.
+    repeat(refreshQuickPanels, 0);
+    repeat(() => refreshPanels("[data-source]:not([data-quick])"), 3);
+  });
 }
