@@ -69,9 +69,10 @@ class Advice:
                 f"Too few trials for advice: it needs {self.trials_needed:,} complete ones, and has {self.trials:,}."
             ]
         lines = [
-            f"From {self.trials:,} trials. Size: {_size(self.size_before)} before, {_size(self.size_after)} after. "
-            f"Coverage: {_percent(self.coverage_before)} before, {_percent(self.coverage_after)} after."
+            f"From {self.trials:,} trials. Size: {_size(self.size_before)} before, {_size(self.size_after)} after."
         ]
+        if min(self.size_before, self.size_after) < math.inf:
+            lines[0] += f" Coverage: {_percent(self.coverage_before)} before, {_percent(self.coverage_after)} after."
         if self.odds:
             lines.append(f"Odds that what is left out holds the best point: {_percent(self.odds)}.")
         return lines

@@ -116,8 +116,8 @@ class Examination:
             return Finding(name, action, current, proposed, "".join(evidence), odds)
         needs_limits = None
         if isinstance(proposed, Range) and isinstance(current, Range):
-            side, column = ranges.edge_of(current, best), self.seen.encoding.names.index(name)
-            if side and survey.slope(column, side).certainty > 0:
+            side, column = ranges.edge_of(current, best, ranges.NEAR_EDGE), self.seen.encoding.names.index(name)
+            if side and survey.slope(column, side).certainty > (0.0 if ranges.edge_of(current, best) else 1.0):
                 limits = ranges.limits_of(self._history.own_space[name], current)
                 action, proposed, needs_limits, remark = _at_edge(current, proposed, limits, best, side, action)
                 evidence.insert(0, remark)
@@ -180,7 +180,7 @@ def _is_detected(effect: "Effect") -> bool:
 def _at_edge(
     current: Range, cut: Range, limits: ranges.Limits, best: Any, side: int, action: Action
 ) -> tuple[Action, Range, tuple[float, float] | None, str]:
-    where = f"the best, {best:.4g}, is at the {SIDE_NAMES[side]}"
+    where = f"the best, {best:.4g}, is {'at' if ranges.edge_of(current, best) else 'near'} the {SIDE_NAMES[side]}"
     if ranges.has_room(current, side, limits):
         wide = ranges.widened(current, side, limits)
         ends = (min(wide.low, best), cut.high) if side == LOW else (cut.low, max(wide.high, best))

@@ -15,7 +15,9 @@ Ranges = dict[str, Distribution]
 Limits = tuple[Any, Any]
 LOW, HIGH = -1, 1
 SIDE_NAMES = {LOW: "lower", HIGH: "upper"}
-_EDGE = 0.04
+_EDGE = 0.05
+NEAR_EDGE = 0.2
+"""Few trials land on an edge by chance, so a best within this share of the range is worth asking a model about."""
 
 
 def limits_of(own: Distribution | None, current: Range) -> Limits:
@@ -33,12 +35,12 @@ def rebuilt(old: Range, low: Any, high: Any, step: Any = None) -> Range:
     return kind(*arguments, limits=limits, default=old.default if has_default else None)
 
 
-def edge_of(distribution: Distribution | None, cell: Cell | None) -> int:
+def edge_of(distribution: Distribution | None, cell: Cell | None, margin: float = _EDGE) -> int:
     """`LOW` or `HIGH` for a value at or beyond that end of a range of numbers, and otherwise 0."""
     if not isinstance(distribution, Range) or distribution.size == 1 or not isinstance(cell, int | float):
         return 0
     first, last, unit = distribution.units([distribution.at(0.0), distribution.at(1.0), cell])
-    return LOW if unit <= max(first + 1e-9, _EDGE) else HIGH if unit >= min(last - 1e-9, 1 - _EDGE) else 0
+    return LOW if unit <= max(first + 1e-9, margin) else HIGH if unit >= min(last - 1e-9, 1 - margin) else 0
 
 
 def between(old: Range, low: float, high: float, limits: Limits) -> Range:

@@ -20,8 +20,8 @@ class _Stance(NamedTuple):
     growth: float
 
 
-_TRUSTING = _Stance(1.5, 0.02, 0.5)
-_DOUBTING = _Stance(0.3, 0.01, 0.75)  # once a best has been found outside the objective's own ranges
+_TRUSTING = _Stance(1.5, 0.06, 0.5)
+_DOUBTING = _Stance(0.3, 0.02, 0.75)  # once a best has been found outside the objective's own ranges
 _STUCK = _Stance(-0.3, -1.0, 0.5)
 
 
@@ -61,7 +61,9 @@ def _growths(
     history: History, objective: int, number: int, sides: set[tuple[str, int]], is_stuck: bool
 ) -> dict[tuple[str, int], float]:
     space, best = history.space, history.point(number)
-    edges = sorted(sides.intersection((name, ranges.edge_of(space[name], cell)) for name, cell in best.items()))
+    edges = sorted(
+        sides.intersection((name, ranges.edge_of(space[name], cell, ranges.NEAR_EDGE)) for name, cell in best.items())
+    )
     if not edges and not is_stuck:
         return {}
     from trimtab.analysis.model import one_thread
