@@ -87,6 +87,12 @@ def test_a_target_takes_the_place_of_the_value(study):
     assert not named(figure, "Best so far")
 
 
+def test_an_axis_has_the_name_of_its_metric():
+    study = told([1, 2])
+    study.set_metric_names(["error"])
+    assert plots.plot_edf(study).layout.xaxis.title.text == "error"
+
+
 def test_slices_show_log_axes_choices_conditions_and_failures(study):
     figure = plots.plot_slice(study, ["rate", "optimiser", "momentum"])
     rate, optimiser, momentum = named(figure, "Trials")

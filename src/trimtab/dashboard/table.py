@@ -60,7 +60,7 @@ def columns_of(history: History) -> dict[str, Column]:
         return Column(name, each(cell), cell_text)
 
     named = history.settings["metrics"]
-    labels = objective_labels(history) if named or len(history.directions) > 1 else ["value"]
+    labels = objective_labels(history, "value")
     metrics = dict.fromkeys(name for own in history.metrics.values() for name in own if name not in (named or ()))
     return {
         "number": Column("trial", list),

@@ -1,6 +1,9 @@
 """Plots of studies, as Plotly figures. Those that Optuna has keep their names and arguments."""
 
+from typing import TYPE_CHECKING
+
 from trimtab.exceptions import left_out
+from trimtab.visualization import matplotlib as matplotlib
 from trimtab.visualization.plots import (
     plot_advice,
     plot_comparison,
@@ -44,10 +47,7 @@ def is_available() -> bool:
     return True
 
 
-__getattr__ = left_out(
-    __name__,
-    {
-        "matplotlib": "Use the Plotly functions of the same names. A figure's write_image saves it as a picture.",
-        "plot_terminator_improvement": "Use plot_optimization_history, and callbacks.StopOnPlateau to stop a study.",
-    },
-)
+if not TYPE_CHECKING:  # a type checker would accept any misspelt name
+    __getattr__ = left_out(
+        __name__, {"plot_terminator_improvement": "Use plot_optimization_history, and callbacks.StopOnPlateau to stop."}
+    )

@@ -59,7 +59,7 @@ def _card(label: str, figure: Any, *detail: Any) -> Html:
 def _best(history: History, best: int, link: Link) -> Html:
     metrics = history.settings["metrics"]
     value = history.losses[best] * history.directions[0].sign
-    label = f"Best {shorten(printable(metrics[0]), 40) if metrics else 'value'}"
+    label = f"Best {shorten(printable(objective_labels(history, 'value')[0]), 40)}"
     cards = [_card(label, format_value(value), "trial ", link(best)), _gain(history, best, link), _effort(history)]
     ranges = ranges_of(history, best)
     rows = [

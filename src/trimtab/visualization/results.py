@@ -85,11 +85,10 @@ def ended_as(history: History, *endings: Ending) -> np.ndarray:
     return np.array([n for n, ending in enumerate(history.endings) if ending in endings and n not in confirms], int)
 
 
-def objective_labels(history: History) -> list[str]:
-    count = len(history.directions)
-    return history.settings.get("metrics") or (
-        [f"Objective {i}" for i in range(count)] if count > 1 else [DEFAULT_LABEL]
-    )
+def objective_labels(history: History, unnamed: str = DEFAULT_LABEL) -> list[str]:
+    """`unnamed` is for a sole objective that has no name."""
+    count, names = len(history.directions), history.settings.get("metric_names") or history.settings["metrics"]
+    return names or ([f"Objective {index}" for index in range(count)] if count > 1 else [unnamed])
 
 
 def results_of(history: History, objective: int = 0) -> Results:
