@@ -1,13 +1,14 @@
 """Parameter importances under Optuna's names. `Study.importances` is the short way to the same figures."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from trimtab.analysis.importances import importances_for
 from trimtab.analysis.observations import complete_numbers
 from trimtab.history import FrozenTrial
+from trimtab.logging import warn_ignored
 from trimtab.seeds import checked_seed
 from trimtab.study.study import Study
 
@@ -45,7 +46,15 @@ class BaseImportanceEvaluator:
 
 
 @dataclass(kw_only=True)
-class FanovaImportanceEvaluator(BaseImportanceEvaluator):
+class _OptunasEvaluator(BaseImportanceEvaluator):
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            if field.name != "seed" and getattr(self, field.name) != field.default:
+                warn_ignored(type(self).__name__, field.name, "every evaluator is functional ANOVA on one model")
+
+
+@dataclass(kw_only=True)
+class FanovaImportanceEvaluator(_OptunasEvaluator):
     """Functional ANOVA. The surrogate is a Gaussian process, so `n_trees` and `max_depth` have no effect."""
 
     n_trees: int = 64
@@ -58,7 +67,7 @@ class MeanDecreaseImpurityImportanceEvaluator(FanovaImportanceEvaluator):
 
 
 @dataclass(kw_only=True)
-class PedAnovaImportanceEvaluator(BaseImportanceEvaluator):
+class PedAnovaImportanceEvaluator(_OptunasEvaluator):
     """Gives the figures of `FanovaImportanceEvaluator`. The arguments have no effect."""
 
     target_quantile: float = 0.1

@@ -85,6 +85,8 @@ class Examination:
         if distribution is not None and distribution.size == 1:
             return self.unchanged(name, "keep", "it has one value")
         active = self._active(name)
+        if ((active.rows < 0) & self.seen.encoding.is_choice).any(axis=1).all():
+            return self.unchanged(name, "unknown", "no trial with the present choices used it")
         if len(active.ranking) < min(_LEAST_ACTIVE, self._space.size):
             return self.unchanged(name, "unknown", f"only {len(active.ranking)} complete trials used it")
         if not np.fmax.reduce(self._modelled.rows[:, column]) > np.fmin.reduce(self._modelled.rows[:, column]):

@@ -76,7 +76,7 @@ def _shares(seen: Observations, rng: np.random.Generator) -> np.ndarray:
         varied = (np.fmax.reduce(seen.rows) > np.fmin.reduce(seen.rows)) & (seen.encoding.sizes > 1)
         if not varied.any() or seen.losses.min() == seen.losses.max():
             return np.zeros(len(varied))
-        effects = _shapley_effects(_surface(seen), seen.encoding.space, np.flatnonzero(varied), rng)
+        effects = shapley_effects(_surface(seen), seen.encoding.space, np.flatnonzero(varied), rng)
     return effects / (effects.sum() or 1.0)
 
 
@@ -105,7 +105,7 @@ def _surface(seen: Observations) -> Surface:
     return min((fitted(knee * typical) for knee in _KNEES), key=lambda candidate: candidate[0])[1]
 
 
-def _shapley_effects(surface: Surface, space: Space, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def shapley_effects(surface: Surface, space: Space, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Redraws a point's coordinates one after another, in a random order in which children precede parents.
 
     A coordinate's change at the start, times its change once others have been redrawn, has the mean of twice the

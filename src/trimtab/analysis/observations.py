@@ -39,8 +39,8 @@ class Observations(NamedTuple):
 
     def near(self) -> "Observations":
         """Without the trials so far outside the space that they say nothing about it."""
-        distances = np.abs(self.rows[:, ~self.encoding.is_choice] - 0.5)
-        return self.take(~(distances > 1.2).any(axis=1))
+        is_far = np.where(self.encoding.is_choice, False, np.abs(self.rows - 0.5) > 1.2)
+        return self.take(np.flatnonzero(~is_far.any(axis=1)))
 
     def sparseness(self) -> np.ndarray:
         """Weights under which a cluster of trials counts about as much as one."""

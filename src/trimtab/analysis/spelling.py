@@ -33,7 +33,7 @@ def _entry(space: Space, name: str) -> str:
 
 def _has_spelling(distribution: Distribution | None) -> bool:
     if isinstance(distribution, Categorical):
-        return all(map(is_literal, distribution.labels))
+        return all(map(is_literal, distribution.labels)) and "nan" not in distribution.labels
     return isinstance(distribution, Float | Int)
 
 

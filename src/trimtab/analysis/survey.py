@@ -6,6 +6,7 @@ import numpy as np
 
 from trimtab.analysis.model import Model
 from trimtab.analysis.observations import Observations
+from trimtab.history.rows import moved_inside
 from trimtab.numerics.maximiser import Region
 from trimtab.numerics.warping import warp
 
@@ -54,6 +55,7 @@ class Survey:
         return self._ranked[~np.isnan(self._ranked[:, column])]
 
     def _filled(self, rows: np.ndarray) -> np.ndarray:
+        rows = moved_inside(self.seen.encoding, rows)
         return np.where(np.isnan(rows), self._rng.random(rows.shape), rows.clip(0.0, 1.0 - 1e-12))
 
     def effect(self, column: int) -> Effect:
