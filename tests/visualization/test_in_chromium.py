@@ -60,11 +60,11 @@ def open_report(page, study, folder):
     study.save_report(folder / "report.html")
     page.goto((folder / "report.html").as_uri())
     page.locator("body[data-drawn]").wait_for()
-    assert page.locator(".js-plotly-plot").count() == page.locator(".plot").count() > 5
+    assert page.locator(".js-plotly-plot").count() == page.locator(".chart").count() > 5
 
 
 def assert_all_is_text(page):
-    assert not page.locator("main img, main i, main a[href=x], .plot a:not(.modebar-btn), tspan[style*=italic]").count()
+    assert not page.locator("main img, main i, main a[href=x], .chart a:not(.modebar-btn), tspan[style*=italic]").count()
 
 
 def test_the_report_draws_every_plot_offline(page, tmp_path):

@@ -41,7 +41,7 @@ def slot(key: str, title: str, source: str, quick: bool = False, plot: bool = Tr
     body = [
         tag("h2", title),
         tag("div", "Loading…", class_="content quiet"),
-        tag("div", class_="plot") if plot else None,
+        tag("div", class_="chart") if plot else None,
     ]
     return tag("section", body, id=key, data_source=source, data_quick="" if quick else None)
 

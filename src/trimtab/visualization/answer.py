@@ -24,6 +24,7 @@ Link = Callable[[int], Any]
 _FRONT_SHOWN = 10
 _COLUMNS_SHOWN = 12
 _LONGEST = 400
+_UNBROKEN = 26
 
 
 def heading(name: str, history: History) -> Html:
@@ -49,7 +50,8 @@ def advice_html(advice: Advice) -> Html:
         return joined(remarks)
     header, *rows = advice.rows()
     code = tag("details", tag("summary", "The next space, as code"), tag("pre", advice.code))
-    return joined(table(header, rows, class_="wraps"), remarks, code)
+    cells = [[tag("span", cell, class_="whole") if len(cell) <= _UNBROKEN else cell for cell in row] for row in rows]
+    return joined(table(header, cells, class_="wraps"), remarks, code)
 
 
 def _card(label: str, figure: Any, *detail: Any) -> Html:

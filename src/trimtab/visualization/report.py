@@ -36,7 +36,7 @@ def report_html(study: Study) -> Html:
         panels = view.panels()
         for key, panel in panels.items():
             made, note = panel.draw()
-            plot = tag("div", class_="plot", style=f"min-height: {made['layout']['height']}px")
+            plot = tag("div", class_="chart", style=f"min-height: {made['layout']['height']}px")
             data = tag("script", sketch_json(made), type="application/json")
             parts.append(tag("section", tag("h2", panel.title), tag("p", note, class_="quiet"), plot, data, id=key))
     parts.append(tag("footer", f"Made by trimtab on {datetime.now():%Y-%m-%d at %H:%M}", class_="quiet"))

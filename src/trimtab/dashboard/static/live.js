@@ -61,7 +61,7 @@ function loadPlotly() {
 }
 
 async function refreshPanel(section) {
-  const [plot, content] = [section.querySelector(".plot"), section.querySelector(".content")];
+  const [plot, content] = [section.querySelector(".chart"), section.querySelector(".content")];
   const [body] = await Promise.all([fetchNews(section.dataset.source), plot && loadPlotly()]);
   if (body === null) return;
   await untilReleased();

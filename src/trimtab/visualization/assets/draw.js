@@ -8,7 +8,7 @@ function drawPlot(element, figure) {
 
 // The figures that a page brings along are drawn one at a time, so that its top can be read at once.
 (async () => {
-  for (const data of document.querySelectorAll(".plot + script")) {
+  for (const data of document.querySelectorAll(".chart + script")) {
     await new Promise((resolve) => setTimeout(resolve));
     await drawPlot(data.previousElementSibling, JSON.parse(data.textContent)).catch(console.error);
   }
