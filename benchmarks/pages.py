@@ -60,6 +60,10 @@ def report(folder: Path, trials: int) -> bool:
     return shown("  size", file.stat().st_size / 1e6, "MB", 15) and is_quick
 
 
+def processor_seconds() -> float:
+    return sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children(recursive=True))
+
+
 def slowest_news(page: Page, study: tt.Study) -> float:
     waits = []
     for index in range(NEW_TRIALS):
@@ -83,14 +87,13 @@ def dashboard(folder: Path) -> bool:
             page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE).new_page()
             page.set_viewport_size({"width": 1280, "height": 1400})  # the advice is in sight, and is kept up to date
             page.set_default_timeout(120_000)
-            process = psutil.Process(server.pid)
-            began, used = time.perf_counter(), sum(process.cpu_times()[:2])
+            began, used = time.perf_counter(), processor_seconds()
             page.goto(f"{address}studies/1", wait_until="commit")
             page.locator(".card").first.wait_for()
             shown(f"Dashboard of {DASHBOARD_TRIALS:,} trials: the answer", time.perf_counter() - began, "s")
-            shown("  the server's processor time", sum(process.cpu_times()[:2]) - used, "s")
             page.locator("#history-0 .point").first.wait_for()
             met = [shown("  with the history plot", time.perf_counter() - began, "s", 5)]
+            shown("  processor time of the server and the browser", processor_seconds() - used, "s")
             met.append(
                 shown(f"  slowest of {NEW_TRIALS} new trials, on the overview", slowest_news(page, study), "s", 2)
             )
@@ -98,7 +101,7 @@ def dashboard(folder: Path) -> bool:
             page.goto(f"{address}studies/1/trials?sort=value:0&order=asc&filter=layers>0")
             shown("  the table, filtered and sorted", time.perf_counter() - began, "s")
             met.append(shown(f"  slowest of {NEW_TRIALS} new trials, in that table", slowest_news(page, study), "s", 2))
-            shown("  the server's memory", process.memory_info().rss / 1e6, "MB")
+            shown("  the server's memory", psutil.Process(server.pid).memory_info().rss / 1e6, "MB")
         finally:
             server.kill()
     return all(met)

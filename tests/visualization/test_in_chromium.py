@@ -64,7 +64,9 @@ def open_report(page, study, folder):
 
 
 def assert_all_is_text(page):
-    assert not page.locator("main img, main i, main a[href=x], .chart a:not(.modebar-btn), tspan[style*=italic]").count()
+    assert not page.locator(
+        "main img, main i, main a[href=x], .chart a:not(.modebar-btn), tspan[style*=italic]"
+    ).count()
 
 
 def test_the_report_draws_every_plot_offline(page, tmp_path):
