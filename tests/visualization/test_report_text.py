@@ -57,7 +57,7 @@ def test_a_report_does_not_grow_with_the_study():
     for total in (2000, 6000):
         study.optimize(lambda params: params["x"], total_trials=total)
         sizes.append(len(text := report_html(study)))
-    assert "Shows 1,500 of 6,000 trials" in text
+    assert "Shows 1,000 of 6,000 trials" in text
     assert sizes[1] - sizes[0] < 50_000
 
 

@@ -15,7 +15,7 @@ from trimtab.visualization.drawing import Sketch, blank
 from trimtab.visualization.results import Results, chosen_names, objective_labels, results_of
 from trimtab.visualization.words import distinct_texts, shorten
 
-POINTS = 1500
+POINTS = 1000
 _POINTS_IN_A_PANEL = 600
 _CURVES = 200
 _BARS = 500

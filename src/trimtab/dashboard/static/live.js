@@ -1,6 +1,6 @@
 "use strict";
 
-const PAUSE = 400; // milliseconds between looks for news
+const PAUSE = 300; // milliseconds between looks for news
 const main = document.querySelector("main");
 const statusLine = document.getElementById("status");
 const versions = new Map();
