@@ -1,10 +1,10 @@
-"""The time of `report` plus `should_prune` in a study of 1,000 trials of 100 steps, beside Optuna's.
+"""The time of `report` plus `should_prune` in a study of 1,000 trials of up to 100 steps, beside Optuna's.
 
-    python benchmarks/reports.py [median halving hyperband] [--trials 1000]
+    python benchmarks/reports.py [default median halving hyperband] [--trials 1000]
 
-Both studies are first given the same complete trials, since Optuna would take hours to run them on SQLite. Then
-further trials report all 100 steps, whatever the answer. Our time includes storing the end of each trial, as
-our reports reach the disk then. The SQLite files go to the temporary folder; set TMPDIR to measure another disk.
+Each library runs the trials in memory, and they are copied to SQLite, where Optuna would take many minutes to run
+them. The times are those of further trials, which stop when told to. "default" is each library's own default pruner.
+The SQLite files go to the temporary folder; set TMPDIR to measure another disk.
 """
 
 import argparse
@@ -22,44 +22,69 @@ from overhead import compare
 import trimtab as tt
 
 STEPS = 100
-PRUNERS = {"median": "MedianPruner", "halving": "SuccessiveHalvingPruner", "hyperband": "HyperbandPruner"}
+PRUNERS = {
+    "default": "",
+    "median": "MedianPruner",
+    "halving": "SuccessiveHalvingPruner",
+    "hyperband": "HyperbandPruner",
+}
 
 
-def curve(number: int) -> list[float]:
-    rng = np.random.default_rng(number)
-    return (rng.random() + 1 / np.arange(1, STEPS + 1) + 0.01 * rng.standard_normal(STEPS)).tolist()
+def a_step(library: Any, study: Any, trials: int, asks: bool = False) -> float:
+    spans = []
 
-
-def fill(library: Any, storage: str | None, trials: int) -> Any:
-    study = library.create_study(storage=storage, study_name="curves")
-    curves = map(curve, range(trials))
-    study.add_trials([library.create_trial(value=c[-1], intermediate_values=dict(enumerate(c))) for c in curves])
-    return study
-
-
-def a_step(study: Any, trials: int, with_the_end: bool) -> float:
-    spent = 0.0
-    for _ in range(trials):
-        trial = study.ask()
-        values, began = curve(trial.number), time.perf_counter()
+    def objective(trial: Any) -> float:
+        noise = 0.01 * np.random.default_rng(trial.number).standard_normal(STEPS)
+        values = (trial.suggest_float("x", 0, 1) + 1 / np.arange(1, STEPS + 1) + noise).tolist()
+        began = time.perf_counter()
         for step, value in enumerate(values):
             trial.report(value, step)
-            trial.should_prune()
-        looped = time.perf_counter()
-        study.tell(trial, values[-1])
-        spent += (time.perf_counter() if with_the_end else looped) - began
-    return spent / trials / STEPS
+            if is_stopped := trial.should_prune():
+                break
+        spans.append((time.perf_counter() - began, step + 1))
+        if is_stopped:
+            raise library.TrialPruned
+        return values[-1]
+
+    for _ in range(trials if asks else 0):
+        trial = study.ask()
+        try:
+            study.tell(trial, objective(trial))
+        except library.TrialPruned:
+            study.tell(trial, state=library.trial.TrialState.PRUNED)
+    study.optimize(objective, 0 if asks else trials)
+    seconds, steps = np.sum(spans, axis=0)
+    return seconds / steps
+
+
+def studies(library: Any, name: str, trials: int, file: Path) -> list[Any]:
+    """One in memory, and its copy on SQLite."""
+
+    def new(storage: str | None) -> Any:
+        pruner = getattr(library.pruners, PRUNERS[name])() if PRUNERS[name] else None
+        sampler = library.samplers.RandomSampler(seed=0)
+        return library.create_study(storage=storage, study_name=name, sampler=sampler, pruner=pruner)
+
+    in_memory, stored = new(None), new(f"sqlite:///{file}")
+    a_step(library, in_memory, trials)
+    stored.add_trials(in_memory.trials)
+    return [in_memory, stored]
 
 
 def main(folder: Path, names: list[str], trials: int) -> bool:
     verdicts = []
-    for place in ("in memory", "on SQLite"):
-        files = [None if place == "in memory" else f"sqlite:///{folder / name}.db" for name in ("ours", "theirs")]
-        ours, theirs = fill(tt, files[0], trials), fill(optuna, files[1], trials)
-        for name in names:
-            ours.pruner, theirs.pruner = (getattr(library.pruners, PRUNERS[name])() for library in (tt, optuna))
-            timers = {"trimtab": partial(a_step, ours, 10, True), "optuna": partial(a_step, theirs, 1, False)}
-            verdicts.append(compare(f"{PRUNERS[name]} {place}", 1 / 5, 3, **timers))
+    for name in names:
+        ours, theirs = (studies(one, name, trials, folder / f"{one.__name__}-{name}.db") for one in (tt, optuna))
+        for title, which, more, asks in (
+            ("in memory", 0, 50, False),
+            ("SQLite", 1, 15, False),
+            ("SQLite, ask", 1, 15, True),
+        ):
+            timers = {
+                "trimtab": partial(a_step, tt, ours[which], more, asks),
+                "optuna": partial(a_step, optuna, theirs[which], more, asks),
+            }
+            verdicts.append(compare(f"{name}, {title}", 1 / 5, 2, **timers))
     return all(verdicts)
 
 

@@ -12,6 +12,11 @@ def lower(a: float, b: float) -> float:
     return b if b < a or math.isnan(a) else a
 
 
+def last_step(history: History, number: int) -> int:
+    """That of the latest report, or -1."""
+    return next(reversed(history.reports.get(number, {})), -1)
+
+
 class Curve:
     """One trial's reports in the order of their steps, as losses."""
 

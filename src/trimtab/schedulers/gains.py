@@ -6,7 +6,8 @@ from trimtab.history import Ending, History
 from trimtab.history.rows import encode, moved_inside
 from trimtab.numerics import gp
 from trimtab.numerics.warping import warp
-from trimtab.schedulers.roster import Roster, last_step, loss_at
+from trimtab.schedulers.curves import last_step
+from trimtab.schedulers.roster import Roster, loss_at
 from trimtab.space.encoding import Encoding, Features
 
 _INTERVALS_WANTED, _MOST_INTERVALS, _FEWEST_GENERATIONS = 40, 150, 3

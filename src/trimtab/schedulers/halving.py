@@ -12,7 +12,6 @@ from trimtab.history import Ending, History
 from trimtab.history.caches import cached
 from trimtab.history.lineage import first_attempt
 from trimtab.schedulers.base import Move, Pruner, Review, Start
-from trimtab.schedulers.curves import curve_of
 from trimtab.schedulers.rungs import Rules, Rungs
 from trimtab.space.arguments import check_count
 
@@ -37,8 +36,8 @@ class _Halving(Pruner):
             raise ValueError(f"With bootstrap_count, {automatic} must be a number and not 'auto'")
 
     def review(self, history: History, number: int) -> Review:
-        rungs, curve = cached(history, _Ladder, self).rungs(history), curve_of(history, number)
-        return Review.CONTINUE if rungs is None or curve is None else rungs.review(history, number, curve.steps[-1])
+        rungs = cached(history, _Ladder, self).rungs(history)
+        return Review.CONTINUE if rungs is None else rungs.review(history, number)
 
     def next(self, history: History) -> Move:
         rungs = cached(history, _Ladder, self).rungs(history) if history.paused else None

@@ -10,7 +10,8 @@ from trimtab.history import Ending, History
 from trimtab.history.caches import cached
 from trimtab.logging import warn
 from trimtab.schedulers.base import Fork, Move, Resume, Review, Start, Wait
-from trimtab.schedulers.roster import Roster, Seat, last_step, loss_at, seat_of
+from trimtab.schedulers.curves import last_step
+from trimtab.schedulers.roster import Roster, Seat, loss_at, seat_of
 from trimtab.seeds import keyed_rng
 from trimtab.space import Point, Space
 from trimtab.space.arguments import check_count, check_number

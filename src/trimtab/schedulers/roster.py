@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from trimtab.history import Ending, History
+from trimtab.schedulers.curves import last_step
 
 
 class Seat(NamedTuple):
@@ -18,10 +19,6 @@ def seat_of(history: History, number: int) -> Seat | None:
     """None for a trial that no population started."""
     note = history.schedule_notes.get(number)
     return Seat(**note) if isinstance(note, dict) and note.keys() == set(Seat._fields) else None
-
-
-def last_step(history: History, number: int) -> int:
-    return next(reversed(history.reports.get(number, {})), -1)
 
 
 def loss_at(history: History, number: int, step: int | None = None) -> float:

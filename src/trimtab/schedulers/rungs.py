@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from trimtab.history import History
 from trimtab.schedulers.base import Resume, Review, Stop
+from trimtab.schedulers.curves import last_step
 
 _BENEFIT_OF_THE_DOUBT = 1.5  # standard errors of a rank
 
@@ -39,8 +40,8 @@ class Rungs:
         """The step of the last rung that each may go on from."""
         self._seen = 0
 
-    def review(self, history: History, number: int, last_step: int) -> Review:
-        if last_step >= self._next_step(history, number):
+    def review(self, history: History, number: int) -> Review:
+        if last_step(history, number) >= self._next_step(history, number):
             self._catch_up(history)
         if number not in self._places or self._passed.get(number) == (place := self._places[number][-1]).step:
             return Review.CONTINUE
