@@ -184,6 +184,12 @@ def test_a_population_may_be_larger_than_the_space(kind, workers):
     assert study.best_value == 12
 
 
+def test_or_larger_than_the_samplers_grid():
+    study = tt.create_study(sampler=tt.samplers.GridSampler({"x": [0.1, 0.5, 0.9]}), scheduler=PBT(6, 3), seed=0)
+    study.optimize(loop(plain))
+    assert states(study).count("COMPLETE") == 6
+
+
 @both
 def test_members_meet_where_they_have_checkpoints(kind):
     study, trained = random_study(scheduler=kind(4, 3)), []

@@ -81,7 +81,7 @@ class Population(ABC):
 
     def _newcomer(self, history: History, roster: Roster, live: list[int]) -> int | None:
         """A member to start from nothing. Once training is under way, a fork fills an empty seat better."""
-        if roster.has_forked or any(self._began(history, number) for number in live if number in history.running):
+        if roster.has_forked or any(self._began(history, number) for number in live):
             return None
         member = next((member for member in range(self.population) if member not in roster.holders), None)
         if member is None and all(history.endings[number] is Ending.BAD for number in roster.holders.values()):
