@@ -269,3 +269,11 @@ def test_mistakes_are_named():
     trial.steps(2)
     with pytest.raises(RuntimeError, match="only once"):
         trial.steps(2)
+
+
+def test_a_burst_of_reports_is_stored_before_the_program_ends(path):
+    program = (
+        f"import trimtab as tt; t = tt.create_study(storage={str(path)!r}).ask(); [t.report(s, s) for s in range(500)]"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
+    assert tt.load_study(storage=path).trials[0].intermediate_values == {step: step for step in range(500)}

@@ -15,7 +15,7 @@ class Front:
         for start in range(0, len(numbers), _BATCH):
             batch, rivals = losses[start : start + _BATCH], self._losses[None, -_BATCH:]
             is_beaten = ((rivals <= batch[:, None]).all(axis=2) & (rivals < batch[:, None]).any(axis=2)).any(axis=1)
-            for index in np.flatnonzero(~is_beaten):
+            for index in np.flatnonzero(np.logical_not(is_beaten)).tolist():
                 self._offer(numbers[start + index], batch[index])
 
     def _offer(self, number: int, losses: np.ndarray) -> None:

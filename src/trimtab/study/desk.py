@@ -231,11 +231,11 @@ class Desk:
             raise TypeError(f"Attribute {key!r} cannot be kept in {self.journal.storage}: {error}") from None
 
     def report(self, number: int, step: int, value: float) -> None:
-        event, run = Reported(number, step, value), self.journal.history.running.get(number)
-        if run is None or is_asked(run):  # no loop will write it later
-            self._write_for(number, lambda _: [event])
-        else:
+        event = Reported(number, step, value)
+        if number in self.journal.history.running:
             self.journal.report(event)
+        else:
+            self._write_for(number, lambda _: [event])
         if self.shifts:
             self._show(event)
 

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 
+from trimtab.exceptions import StorageError, StudyNotFoundError
 from trimtab.history import Event, History
 from trimtab.history.events import Curve, LayoutDefined, Reported
 from trimtab.space import Layout, Space
@@ -14,7 +15,8 @@ from trimtab.storage import Storage
 from trimtab.storage.base import damaged
 
 _MANY_OBJECTS = 50_000
-_SECONDS_UNSENT = 1.0
+_REPORTS_A_SECOND = 20
+_SECONDS_UNSENT = 0.25
 
 
 class Journal:
@@ -24,7 +26,8 @@ class Journal:
         self.storage, self.study_id, self.declared = storage, study_id, declared
         self.lock = threading.RLock()
         self._unsent: dict[int, dict[int, float]] = {}
-        self._written_at = 0.0
+        self._second, self._reports = 0, 0
+        self._timer: threading.Timer | None = None
         self._reset()
 
     def _reset(self) -> None:
@@ -53,21 +56,31 @@ class Journal:
 
         with self.lock:
             self._fold(self.storage.append(self.study_id, self.position, catch_up_and_compose))
-            if self._unsent:
-                self._unsent, self._written_at = {}, time.monotonic()
+            self._unsent.clear()
             return self.history
 
     def report(self, event: Reported) -> None:
-        """Reports that come fast ride with a later write: losing the last few to a kill loses no result."""
+        """Those of a fast burst are written together, a moment later: losing them to a kill loses no result."""
         with self.lock:
             self.history.fold(event)
             self._unsent.setdefault(event.number, {})[event.step] = event.value
-            if time.monotonic() - self._written_at >= _SECONDS_UNSENT:
+            second = int(time.monotonic())
+            self._second, self._reports = second, self._reports + 1 if second == self._second else 1
+            if self._reports <= _REPORTS_A_SECOND:
                 self.flush()
+            elif self._timer is None:
+                self._timer = threading.Timer(_SECONDS_UNSENT, self._flush_late)
+                self._timer.daemon = False  # so that the program's end waits for it
+                self._timer.start()
 
     def flush(self) -> None:
         if self._unsent:
             self.write(lambda _: [])
+
+    def _flush_late(self) -> None:
+        with self.lock, contextlib.suppress(StorageError, StudyNotFoundError):  # the next write will say so
+            self._timer = None
+            self.flush()
 
     def _fold(self, events: list[Event]) -> None:
         try:

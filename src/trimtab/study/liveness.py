@@ -19,7 +19,7 @@ class Heartbeat:
     """Holds a run's lease. `error` says why it could not be renewed, if that is so."""
 
     def __init__(self, journal: Journal, run: str) -> None:
-        self._journal, self._storage, self._study, self._run = journal, journal.storage, journal.study_id, run
+        self._storage, self._study, self._run = journal.storage, journal.study_id, run
         self._stopped = threading.Event()
         self._thread: threading.Thread | None = None
         self.error: Exception | None = None
@@ -43,7 +43,6 @@ class Heartbeat:
         while not self._stopped.wait(seconds):
             try:
                 self._storage.renew(self._study, self._run)
-                self._journal.flush()
                 self.error = None
             except (StorageError, StudyNotFoundError) as error:
                 self.error = error
