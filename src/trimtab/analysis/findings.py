@@ -3,12 +3,12 @@
 import itertools
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
 from trimtab.analysis import ranges
-from trimtab.analysis.observations import Observations, outcomes
+from trimtab.analysis.observations import outcomes
 from trimtab.analysis.ranges import LOW, SIDE_NAMES, Range
 from trimtab.history import History
 from trimtab.seeds import keyed_rng
@@ -22,6 +22,7 @@ _LEAST_ACTIVE = 8
 _STRETCHES, _MOST_CHOICES = 12, 100
 _LEAST_CUT = 0.15
 _FEW_VALUES = 12
+_NEGLIGIBLE, _MOST_HIDDEN = 0.03, 0.5  # effects, in standard deviations of the results
 
 
 @dataclass(frozen=True)
@@ -46,22 +47,34 @@ def trials_needed(space: Space) -> int:
     return int(min(wanted, space.size)) if varied else wanted
 
 
+class _Uses(NamedTuple):
+    """The trials that have a parameter, best first."""
+
+    numbers: np.ndarray
+    units: np.ndarray
+    losses: np.ndarray
+    has_old_choice: np.ndarray
+
+
 class Examination:
     """One model of the trials in and near `space`, from which each parameter's finding is drawn."""
 
     def __init__(self, history: History, space: Space, objective: int, size: int = 300) -> None:
         self._history, self._space = history, space
         self._sign = history.directions[objective].sign
-        self.seen = outcomes(history, space, objective).near()
-        self.trials = len(self.seen.ranking)
-        self._modelled = self.seen.thinned(size, share_of_good=0.4)
+        seen = outcomes(history, space, objective).near()
+        self._seen = seen = seen.take(seen.best_first)
+        self._columns = {name: column for column, name in enumerate(space)}
+        self._has_old_choice = np.count_nonzero((seen.rows < 0) & (seen.encoding.is_choice > 0), axis=1) > 0
+        self._modelled = seen.thinned(size, share_of_good=0.4)
+        self.trials = int(np.isfinite(seen.losses).sum())
 
     def findings(self, risk: float, only_cuts: bool = False) -> list[Finding]:
         """All that they leave out together holds the best point with odds of at most `risk`."""
         from trimtab.analysis.model import one_thread
         from trimtab.analysis.survey import Survey
 
-        names, rng = self.seen.encoding.names, keyed_rng(len(self._history.judged), "advice")
+        names, rng = list(self._space), keyed_rng(len(self._history.judged), "advice")
         settled = {name: finding for name in names if (finding := self._without_a_model(name))}
         if len(settled) == len(names):
             return list(settled.values())
@@ -74,42 +87,40 @@ class Examination:
                 risk -= settled[name].odds
         return [settled[name] for name in names]
 
-    def _active(self, name: str) -> Observations:
-        return self.seen.take(~np.isnan(self.seen.rows[:, self.seen.encoding.names.index(name)]))
+    def _uses(self, name: str) -> _Uses:
+        units = self._seen.rows[:, self._columns[name]]
+        columns: list[np.ndarray] = [self._seen.numbers, units, self._seen.losses, self._has_old_choice]
+        return _Uses(*(column[~np.isnan(units)] for column in columns))
 
     def unchanged(self, name: str, action: Action, evidence: str) -> Finding:
         return Finding(name, action, self._space[name], self._space[name], evidence)
 
     def _without_a_model(self, name: str) -> Finding | None:
-        distribution, column = self._space[name], self.seen.encoding.names.index(name)
+        distribution, column = self._space[name], self._columns[name]
         if distribution is not None and distribution.size == 1:
             return self.unchanged(name, "keep", "it has one value")
-        active = self._active(name)
-        if ((active.rows < 0) & self.seen.encoding.is_choice).any(axis=1).all():
+        uses = self._uses(name)
+        if uses.has_old_choice.all():
             return self.unchanged(name, "unknown", "no trial with the present choices used it")
-        if len(active.ranking) < min(_LEAST_ACTIVE, self._space.size):
-            return self.unchanged(name, "unknown", f"only {len(active.ranking)} complete trials used it")
+        if (complete := np.isfinite(uses.losses).sum()) < min(_LEAST_ACTIVE, self._space.size):
+            return self.unchanged(name, "unknown", f"only {complete} complete trials used it")
         if not np.fmax.reduce(self._modelled.rows[:, column]) > np.fmin.reduce(self._modelled.rows[:, column]):
             return self.unchanged(name, "unknown", "the trials hardly varied it")
-        if active.is_flat:
-            return self.unchanged(name, "no effect", f"all {len(active.losses):,} trials with it gave the same result")
+        if np.ptp(uses.losses) == 0:
+            return self.unchanged(name, "no effect", f"no detectable effect: all {complete:,} trials gave one result")
         return None
 
     def _undetected(self, name: str, effect: "Effect") -> Finding:
         bound = math.hypot(effect.size, 2 * effect.doubt)
-        if bound > 0.5:
+        if bound > _MOST_HIDDEN:
             return self.unchanged(name, "unknown", "its effect is not clear yet")
-        count = len(self._active(name).numbers)
-        evidence = f"in {count:,} trials it moved results by under {max(bound, 0.01):.0%} of their spread"
+        count = len(self._uses(name).numbers)
+        evidence = f"no detectable effect in {count:,} trials: under {max(bound, 0.01):.0%} of the results' spread"
         return self.unchanged(name, "no effect", evidence)
 
-    def _best_cell(self, name: str) -> Any:
-        """In the best trial that has the parameter."""
-        active = self._active(name)
-        return self._history.cells(name, [active.numbers[active.ranking[0]]])[0]
-
     def _finding(self, name: str, survey: "Survey", risk: float, only_cuts: bool) -> Finding:
-        current, best = self._space[name], self._best_cell(name)
+        current = self._space[name]
+        best: Any = self._history.cells(name, [self._uses(name).numbers[0]])[0]
         if not isinstance(current, Range | Categorical):
             return self.unchanged(name, "keep", "it matters, and has no fixed range to change")
         proposed, odds, evidence = self._cut(name, current, best, survey, risk)
@@ -118,7 +129,7 @@ class Examination:
             return Finding(name, action, current, proposed, "".join(evidence), odds)
         needs_limits = None
         if isinstance(proposed, Range) and isinstance(current, Range):
-            side, column = ranges.edge_of(current, best, ranges.NEAR_EDGE), self.seen.encoding.names.index(name)
+            side, column = ranges.edge_of(current, best, ranges.NEAR_EDGE), self._columns[name]
             if side and survey.slope(column, side).certainty > (0.0 if ranges.edge_of(current, best) else 1.0):
                 limits = ranges.limits_of(self._history.own_space[name], current)
                 action, proposed, needs_limits, remark = _at_edge(current, proposed, limits, best, side, action)
@@ -136,14 +147,14 @@ class Examination:
         self, name: str, current: Range | Categorical, best: Cell | None, survey: "Survey", risk: float
     ) -> tuple[Range | Categorical, float, list[str]]:
         """What is left once the least promising values are gone, the odds that this is wrong, and the evidence."""
-        is_choice, column = isinstance(current, Categorical), self.seen.encoding.names.index(name)
+        is_choice, column = isinstance(current, Categorical), self._columns[name]
         if is_choice and current.size > _MOST_CHOICES:
-            return current, 0.0, []
-        bounds, active = _bounds(current), self._active(name)
-        widths, units = np.diff(bounds), active.rows[:, column]
+            return current, 0.0, [f"it matters, but over {_MOST_CHOICES} choices are too many to judge"]
+        bounds, uses = _bounds(current), self._uses(name)
+        widths, units = np.diff(bounds), uses.units
         odds = survey.odds_of_holding_the_best(column, bounds)
         # Should the model be wrong altogether, the best point may be anywhere.
-        wrong = min((1.0 + 12.0 * survey.misfit) / len(survey.seen.numbers) * len(self.seen.numbers) / len(units), 1.0)
+        wrong = min((1.0 + 12.0 * survey.misfit) / len(survey.seen.numbers) * len(self._seen.numbers) / len(units), 1.0)
         odds = (1 - wrong) * odds + wrong * widths
         front = self._history.front if len(self._history.directions) > 1 else []
         spared = current.units([best, *self._history.cells(name, front)])
@@ -161,22 +172,22 @@ class Examination:
             proposed = ranges.between(current, ends[0], ends[1], (current.low, current.high))
         if kept.all() or (not is_choice and widths[~kept].sum() < _LEAST_CUT) or proposed == current:
             return current, 0.0, []
-        cells = self._history.cells(name, active.numbers.tolist())
+        cells = self._history.cells(name, uses.numbers.tolist())
         is_out = np.array([cell is not None and not proposed.holds(cell) for cell in cells])
-        return proposed, float(odds[~kept].sum()), [self._left_out(active, is_out)]
+        return proposed, float(odds[~kept].sum()), [self._left_out(uses, is_out)]
 
-    def _left_out(self, active: Observations, is_out: np.ndarray) -> str:
+    def _left_out(self, uses: _Uses, is_out: np.ndarray) -> str:
         if not is_out.any():
             return "no trial was in the part left out, but results worsen towards it"
         there = f"{is_out.sum():,} trial{'s' * int(is_out.sum() > 1)} in the part left out"
-        if np.isnan(active.losses[is_out]).all():
+        if np.isnan(uses.losses[is_out]).all():
             return f"{there} gave no usable result"
-        out, best = (self._sign * np.nanmin(losses) for losses in (active.losses[is_out], active.losses))
+        out, best = (self._sign * np.nanmin(losses) for losses in (uses.losses[is_out], uses.losses))
         return f"{there} reached {out:.4g} at best, against {best:.4g}"
 
 
 def _is_detected(effect: "Effect") -> bool:
-    return effect.size > max(1.5 * effect.doubt, 0.03)
+    return effect.size > max(1.5 * effect.doubt, _NEGLIGIBLE)
 
 
 def _at_edge(
@@ -195,7 +206,8 @@ def _at_edge(
     if not ranges.has_room(current, side, (floor, 1e300)):
         return action, cut, None, f"{where} edge"
     wide = ranges.widened(current, side, (floor, 1e300))
-    return "widen", cut, (wide.low, wide.high), f"{where} edge: to allow more, give limits=({wide.low}, {wide.high})"
+    needed = min(wide.low, limits[0]), max(wide.high, limits[1])
+    return "widen", cut, needed, f"{where} edge: to allow more, give limits={needed}"
 
 
 def _bounds(distribution: Range | Categorical) -> np.ndarray:

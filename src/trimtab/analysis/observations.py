@@ -27,10 +27,9 @@ class Observations(NamedTuple):
         return Observations(self.encoding, self.numbers[which], self.rows[which], self.losses[which])
 
     @property
-    def ranking(self) -> np.ndarray:
-        """The indices of the trials with a loss: those inside the space first, and of them the best."""
-        order = np.lexsort((self.losses, ~is_inside(self.rows)))
-        return order[~np.isnan(self.losses[order])]
+    def best_first(self) -> np.ndarray:
+        """Indices: of the trials inside the space, then of those outside, then of those without a loss."""
+        return np.lexsort((self.losses, ~is_inside(self.rows), np.isnan(self.losses)))
 
     @property
     def is_flat(self) -> bool:
@@ -53,10 +52,11 @@ class Observations(NamedTuple):
         """Trials far from each other. That share of them is taken from among the best."""
         if len(self.numbers) <= size:
             return self
-        ranking, wanted = self.ranking, int(size * share_of_good)
+        ranking, wanted = self.best_first[: np.isfinite(self.losses).sum()], int(size * share_of_good)
+        in_order = np.argsort(self.numbers)
         chosen = [*ranking[: wanted // 3]]
         chosen += self._far_apart(ranking[len(chosen) : max(len(ranking) // 8, wanted)], wanted - len(chosen))
-        chosen += self._far_apart(np.setdiff1d(np.arange(len(self.numbers)), chosen), size - len(chosen))
+        chosen += self._far_apart(in_order[~np.isin(in_order, chosen)], size - len(chosen))
         return self.take(np.array(chosen))
 
     def _far_apart(self, among: np.ndarray, count: int) -> list[int]:

@@ -45,7 +45,7 @@ class Survey:
         self._gaps = losses / 2 - losses.min() / 2
         slack = np.maximum(targets - np.quantile(targets, 0.25), 0.0)
         self._model = Model(seen, targets, _NOISE_FOR_SLACK * slack**2, steps)
-        self._ranked = seen.rows[[*seen.ranking, *np.flatnonzero(np.isnan(seen.losses))]]
+        self._ranked = seen.rows[seen.best_first]
         dimensions = len(encoding.names)
         self._region = Region(np.zeros(dimensions), np.ones(dimensions), encoding.sizes, encoding.is_choice)
         self.misfit = float(np.mean(self._model.posterior.misses() ** 2))
