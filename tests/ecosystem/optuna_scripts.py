@@ -174,6 +174,23 @@ def pruning(optuna):
         yield study.pruner is pruner, [(trial.number, trial.last_step, trial.value) for trial in pruned]
 
 
+def pruning_inside_folds(optuna):
+    def objective(trial):
+        x = trial.suggest_float("x", 0, 1)
+        for difficulty, epochs in ((2, 3), (1, 4), (0, 4)):
+            for epoch in range(epochs):
+                trial.report(x + difficulty, epoch)
+                if trial.should_prune():
+                    raise optuna.TrialPruned
+        return x
+
+    study = optuna.create_study(pruner=optuna.pruners.MedianPruner(n_startup_trials=1))
+    for x in (0.5, 0.25, 0.75):
+        study.enqueue_trial({"x": x})
+    study.optimize(objective, n_trials=3)
+    yield study.best_value, [(trial.state.name, trial.intermediate_values) for trial in study.trials]
+
+
 def callbacks_and_errors(optuna):
     def objective(trial):
         parabola(trial)
@@ -401,5 +418,5 @@ def importances_and_plots(optuna):
 SCRIPTS = [
     first_steps, notebook_search, branches_and_loops, grids, saving_and_resuming, pruning, callbacks_and_errors,
     log_handlers, ask_and_tell, given_trials, reusing_the_best, several_objectives, distributions_as_data, own_sampler,
-    older_habits, samplers_built_on_others, own_pruners, importances_and_plots,
+    older_habits, samplers_built_on_others, own_pruners, importances_and_plots, pruning_inside_folds,
 ]  # fmt: skip

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 from trimtab.exceptions import TrialPruned
 from trimtab.execution.results import as_number, named_numbers
 from trimtab.history.records import given_cell, user_values
+from trimtab.logging import warn
 from trimtab.schedulers.base import Review
 from trimtab.seeds import trial_seed
 from trimtab.space import Cell, Distribution, Layout, Point, Space
@@ -97,6 +98,8 @@ class Trial(Suggests):
         "_link",
         "_params",
         "_plan",
+        "_replaceable",
+        "_reported",
         "_saved_after",
         "_step",
         "_user_attrs",
@@ -113,6 +116,8 @@ class Trial(Suggests):
         self._user_attrs = dict(job.user_attrs)
         self._saved_after = job.resumes_after
         self._step = -1 if job.resumes_after is None else job.resumes_after
+        self._reported: set[int] = set()
+        self._replaceable: int | None = None
         self._has_steps = self._is_stepping = self._has_news = False
 
     @property
@@ -166,7 +171,7 @@ class Trial(Suggests):
         self._user_attrs[key] = value
 
     def report(self, value: float, step: int) -> None:
-        """Record an intermediate value. A step that is reported again replaces the old value."""
+        """Record an intermediate value. The latest step may be reported again, but a second pass over steps is ignored."""
         try:
             number = as_number(value)
         except ValueError as error:
@@ -174,7 +179,12 @@ class Trial(Suggests):
         is_whole_float = isinstance(step, float) and step % 1 == 0  # as the epochs of some trainers are
         if (step := int(step) if is_whole_float else operator.index(step)) < 0:
             raise ValueError(f"A step cannot be negative, but is {step}")
+        if step in self._reported and step != self._replaceable:
+            self._replaceable = None  # or the next trial's first fold would be judged against this one's last
+            return warn("A trial reports its steps a second time, as for another fold. Only the first values count.")
         self._link.report(self.number, step, number)
+        self._reported.add(step)
+        self._replaceable = step
         self._has_news = True
         if not self._is_stepping and step > self._step:
             self._step = step
