@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from libraries import library
@@ -149,3 +151,35 @@ def test_boosting_callbacks_check_their_arguments_and_keep_their_interval():
         train(integration.XGBoostPruningCallback(study.ask(), "rmse"))
     with pytest.raises(ValueError, match="report_interval"):
         integration.XGBoostPruningCallback(study.ask(), "v-rmse", report_interval=0)
+
+
+@pytest.mark.parametrize(("whose", "backend"), [("trimtab.integration", None), ("optuna_integration", "processes")])
+def test_a_model_that_holds_its_callback_can_be_cloned_and_kept(whose, backend):
+    xgb, clone, callbacks = library("xgboost"), library("sklearn.base").clone, library(whose)
+    train, valid = TRAIN, VALID
+
+    def objective(trial):
+        steps = [callbacks.XGBoostPruningCallback(trial, "validation_0-rmse")]
+        model = xgb.XGBRegressor(learning_rate=trial.suggest_float("rate", 0.1, 1), n_estimators=3, n_jobs=1)
+        model = clone(model.set_params(callbacks=steps)).fit(*train, eval_set=[valid], verbose=False)
+        trial.set_user_attr("model", model)
+        trial.save_checkpoint(model)
+        return model.score(*valid)
+
+    study = random_study()
+    study.optimize(objective, n_trials=1, backend=backend)
+    assert list(study.best_trial.intermediate_values) == [0, 1, 2]
+    for model in (study.best_trial.user_attrs["model"], study.best_checkpoint()):
+        assert model.score(*VALID) == study.best_value
+
+
+def test_a_pickled_trial_keeps_its_values_and_says_that_it_cannot_reach_the_study():
+    trial = random_study().ask({"x": tt.Float(0, 1)})
+    copy = pickle.loads(pickle.dumps(trial))
+    assert (copy.suggest_float("x", 0, 1), copy.number, copy.seed) == (trial["x"], 0, trial.seed)
+    with pytest.warns(TrimtabWarning, match="report.*does not reach its study"):
+        copy.report(1, 0)
+    with pytest.raises(RuntimeError, match="wrongly count as feasible"):
+        copy.set_constraint("size", 1)
+    with pytest.raises(ValueError, match=r"'y'.*pickled copy"):
+        copy.suggest_float("y", 0, 1)

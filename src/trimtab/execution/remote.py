@@ -26,9 +26,6 @@ class RemoteLink:
             raise AttributeError(method)
         return partial(self._call, method)
 
-    def __reduce__(self) -> Any:
-        raise TypeError("A running trial cannot be pickled. Pass on its params instead")
-
     def _call(self, method: str, *arguments: Any) -> Any:
         with self._lock:
             if not self._is_open:

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, NamedTuple, Protocol
 
 from trimtab.exceptions import TrialPruned
+from trimtab.execution.detached import DetachedTrial
 from trimtab.execution.results import as_number, named_numbers
 from trimtab.history.records import given_cell, user_values
 from trimtab.logging import warn
@@ -165,13 +166,22 @@ class Trial(Suggests):
     def __repr__(self) -> str:
         return f"Trial(number={self.number}, params={self._params})"
 
+    def __deepcopy__(self, memo: Any = None) -> "Trial":
+        """A copy of a model that refers to its trial, as through a pruning callback, refers to the same one."""
+        return self
+
+    __copy__ = __deepcopy__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return DetachedTrial, (self._params, self.number, self.seed, self._user_attrs)
+
     def set_user_attr(self, key: str, value: Any) -> None:
         """Keep a value with this trial. In a file it must be JSON data, or a NumPy number or array."""
         self._link.set_attr(self.number, key, value)
         self._user_attrs[key] = value
 
     def report(self, value: float, step: int) -> None:
-        """Record an intermediate value. The latest step may be reported again, but a second pass over steps is ignored."""
+        """Record an intermediate value. The latest step can be replaced, but a second pass over steps is ignored."""
         try:
             number = as_number(value)
         except ValueError as error:
