@@ -19,7 +19,7 @@ from trimtab.space.parameter import Parameter
 
 Shape = Callable[[np.ndarray], np.ndarray]
 _SPACES_KEPT = 8
-_ALWAYS_GUIDED_UNTIL = 8
+_HALVED_AFTER = 8, 24
 _PROBES = 256
 _REACH_OF_A_DEFAULT = 0.3
 _FAITH_IN_DEFAULTS, _FAITH_IN_STUDIES = 0.5, 0.7
@@ -36,8 +36,9 @@ class Hunch(NamedTuple):
 
 
 def hunches_for(number: int, encoding: Encoding, history: History) -> list[Hunch]:
-    """Soon every other trial goes without, as a hunch that keeps trials out of a region cannot be refuted there."""
-    if not (history.earlier or encoding.space.defaults) or (number % 2 and len(history.judged) > _ALWAYS_GUIDED_UNTIL):
+    """More and more trials go without, as a hunch that keeps trials out of a region cannot be refuted there."""
+    interval = 2 ** sum(len(history.judged) > count for count in _HALVED_AFTER)
+    if not (history.earlier or encoding.space.defaults) or number % interval:
         return []
     return cached(history, _Hunches, history.earlier).about(encoding, len(history.directions))
 
