@@ -1,4 +1,5 @@
 import math
+import pickle
 
 import pytest
 from libraries import library
@@ -102,3 +103,34 @@ def test_a_tracker_that_breaks_later_does_not_end_the_study(client, uri, monkeyp
     study.optimize(bowl, n_trials=2, callbacks=[callback])
     assert len(study.trials) == 3
     assert "Trial 2 could not be logged to MLflow: The tracker is down" in capsys.readouterr().err
+
+
+def test_a_parameter_that_the_objective_has_logged_is_left_as_it_is(client, uri):
+    mlflow, callback = library("mlflow"), integration.MLflowCallback(uri)
+
+    @callback.track_in_mlflow()
+    def objective(trial):
+        mlflow.log_param("x", "rounded")
+        return bowl(trial)
+
+    study = random_study(study_name="own")
+    study.optimize(objective, n_trials=1, callbacks=[callback])
+    (run,) = runs_of(client, study)[1]
+    assert (run.data.params, run.data.metrics) == ({"x": "rounded"}, {"value": study.best_value})
+
+
+def test_the_current_tracker_and_run_are_those_of_the_search(client, uri):
+    mlflow, study = library("mlflow"), random_study()
+    mlflow.set_tracking_uri("sqlite:///never-used.db")
+    experiment = client.create_experiment("inside")
+    callback = integration.MLflowCallback(mlflow_kwargs={"experiment_id": experiment, "nested": True})
+    mlflow.set_tracking_uri(uri)
+    with mlflow.start_run(experiment_id=experiment) as outer:
+        study.optimize(bowl, n_trials=1, callbacks=[callback])
+    assert client.get_parent_run(study.user_attrs["mlflow_run_id"]).info.run_id == outer.info.run_id
+
+
+def test_a_new_database_is_set_up_before_workers_can_race_to_do_it(client, tmp_path):
+    library("mlflow").set_tracking_uri(f"sqlite:///{tmp_path}/new.db")
+    pickle.dumps(integration.MLflowCallback())
+    assert (tmp_path / "new.db").stat().st_size > 0

@@ -22,6 +22,7 @@ from mlflow.entities import Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 
 RUN_ID = "mlflow_run_id"
+_PARENT = "mlflow.parentRunId"
 _STATUSES = {TrialState.COMPLETE: "FINISHED", TrialState.PRUNED: "KILLED", TrialState.FAIL: "FAILED"}
 _LONGEST_KEY, _LONGEST_TEXT = 240, 5000
 
@@ -50,12 +51,20 @@ class MLflowCallback:
         tag_study_user_attrs: bool = False,
         tag_trial_user_attrs: bool = True,
     ) -> None:
-        self._uri, self._metric_name = tracking_uri or mlflow.get_tracking_uri(), metric_name
+        self._uri, self._metric_name = tracking_uri, metric_name
         self._creates_experiment, self._options = create_experiment, dict(mlflow_kwargs or {})
         self._tags_study, self._tags_trial = tag_study_user_attrs, tag_trial_user_attrs
         for name in self._options.keys() - {"experiment_id", "run_name", "tags", "nested"}:
             warn_ignored("MLflowCallback", f"mlflow_kwargs: {name}")
         self._has_logged = False
+        if tracking_uri is not None:
+            mlflow.MlflowClient(tracking_uri)  # a mistyped one should not wait for the first trial's end
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Opens the tracker before workers do: several that set up one new database at once break its migration."""
+        uri = self._uri or mlflow.get_tracking_uri()
+        mlflow.MlflowClient(uri)
+        return vars(self) | {"_uri": uri}
 
     def __call__(self, study: Any, trial: FrozenTrial) -> None:
         try:
@@ -72,9 +81,10 @@ class MLflowCallback:
         def decorate(objective: Objective) -> Objective:
             @functools.wraps(objective)
             def tracked(trial: Any) -> Any:
-                mlflow.set_tracking_uri(self._uri)
+                if self._uri is not None:
+                    mlflow.set_tracking_uri(self._uri)
                 client = mlflow.MlflowClient(self._uri)
-                run_id = self._trial_run(client, self._experiment(client, trial.study), trial)
+                run_id = self._trial_run(client, self._experiment(client, trial.study), trial).info.run_id
                 trial.set_user_attr(RUN_ID, run_id)
                 try:
                     with mlflow.start_run(run_id, nested=True):
@@ -99,30 +109,39 @@ class MLflowCallback:
         found = client.get_experiment_by_name(name)
         return client.create_experiment(name) if found is None else found.experiment_id
 
-    def _trial_run(self, client: Any, experiment: str, trial: Any) -> str:
+    def _trial_run(self, client: Any, experiment: str, trial: Any) -> Any:
         if (run := _noted_run(client, trial)) is None:
             name = self._options.get("run_name", str(trial.number))
             run = client.create_run(experiment, _milliseconds(trial.datetime_start), run_name=name)
-        return run.info.run_id
+        return run
+
+    def _study_run(self, client: Any, study: Any, trial: FrozenTrial) -> Any:
+        if (run := _noted_run(client, study)) is None:
+            experiment, outer = self._experiment(client, study), mlflow.active_run()
+            is_same_tracker = self._uri in (None, mlflow.get_tracking_uri())
+            tags = {}
+            if outer is not None and is_same_tracker and outer.info.experiment_id == experiment:
+                tags[_PARENT] = outer.info.run_id
+            run = client.create_run(experiment, _milliseconds(trial.datetime_start), tags, study.study_name)
+            study.set_user_attr(RUN_ID, run.info.run_id)
+        return run
 
     def _log(self, client: Any, study: Any, trial: FrozenTrial) -> None:
         names = self._value_names(study)
-        if (parent := _noted_run(client, study)) is None:
-            started = _milliseconds(trial.datetime_start)
-            parent = client.create_run(self._experiment(client, study), started, run_name=study.study_name)
-            study.set_user_attr(RUN_ID, parent.info.run_id)
+        parent = self._study_run(client, study, trial)
         parent_id, end = parent.info.run_id, _milliseconds(trial.datetime_complete)
-        run_id = self._trial_run(client, parent.info.experiment_id, trial)
+        run = self._trial_run(client, parent.info.experiment_id, trial)
 
         results = dict(_numbers(trial.metrics)) | dict(_numbers({"constraint": trial.constraints}))
         if trial.state is TrialState.COMPLETE:  # a pruned trial's early value must not rank among the results
             results |= zip(names, trial.values or (), strict=True)
         metrics = [Metric(key, float(value), end, 0) for key, value in _keyed(results)]
         metrics += [Metric("intermediate_value", value, end, step) for step, value in trial.intermediate_values.items()]
-        params = [Param(key, _text(value)) for key, value in _keyed(trial.params)]
+        # MLflow refuses a whole batch if it changes a parameter that the objective has logged itself.
+        params = [Param(key, _text(value)) for key, value in _keyed(trial.params) if key not in run.data.params]
         tags = [RunTag(key, _text(value)) for key, value in _keyed(self._tags(study, trial))]
-        client.log_batch(run_id, metrics, params, [*tags, RunTag("mlflow.parentRunId", parent_id)])
-        client.set_terminated(run_id, _STATUSES.get(trial.state), end)
+        client.log_batch(run.info.run_id, metrics, params, [*tags, RunTag(_PARENT, parent_id)])
+        client.set_terminated(run.info.run_id, _STATUSES.get(trial.state), end)
 
         if len(names) == 1 and (number := study._journal.history.best) is not None:
             best = study.best_trial
