@@ -61,6 +61,7 @@ def lightning_fit(callbacks, trial, log, package="lightning.pytorch", monitor="e
         def training_step(self, batch):
             if not validates:
                 self.validation_step(batch)
+            self.log("training_epoch", float(self.current_epoch), on_step=False, on_epoch=True, batch_size=1)
             return (self.slope - 1) ** 2
 
         def validation_step(self, batch):
@@ -122,6 +123,12 @@ def test_a_misspelt_lightning_metric_warns_once_and_costs_no_trial():
         study, _ = good_then_poor(lightning_fit, monitor="eror")
     assert states(study) == ["COMPLETE"] * 2
     assert sum(warning.category is TrimtabWarning for warning in caught) == 2
+
+
+@pytest.mark.filterwarnings("ignore:::lightning")
+def test_a_lightning_metric_of_the_training_loop_is_reported_for_its_own_epoch():
+    study, _ = good_then_poor(lightning_fit, monitor="training_epoch")
+    assert study.trials[0].intermediate_values == {epoch: epoch for epoch in range(ROUNDS)}
 
 
 def test_a_metric_against_the_studys_direction_is_only_for_the_default_pruner():

@@ -14,7 +14,7 @@ except ModuleNotFoundError:  # the same library is published under both names
 class PyTorchLightningPruningCallback(Callback):  # type: ignore[misc]
     """Reports a logged metric after each validation, and ends the trial when the pruner says so.
 
-    The step is the epoch. Without a validation loop, it reports at the end of each training epoch.
+    The step is the epoch. A metric of the training loop is reported at the end of each training epoch.
 
     Args:
         trial: The running trial.
@@ -23,7 +23,7 @@ class PyTorchLightningPruningCallback(Callback):  # type: ignore[misc]
 
     def __init__(self, trial: Any, monitor: str) -> None:
         self._trial, self.monitor = trial, monitor
-        self._has_warned = False
+        self._has_warned = self._awaits_training = False
 
     def setup(self, trainer: Any, pl_module: Any, stage: str) -> None:
         if trainer.world_size > 1:
@@ -34,16 +34,18 @@ class PyTorchLightningPruningCallback(Callback):  # type: ignore[misc]
 
     def on_validation_end(self, trainer: Any, pl_module: Any) -> None:
         if trainer.state.fn == "fit" and not trainer.sanity_checking:
-            self._report(trainer)
+            self._awaits_training |= self.monitor not in trainer.callback_metrics  # or it would be an epoch late
+            if not self._awaits_training:
+                self._report(trainer)
 
     def on_train_epoch_end(self, trainer: Any, pl_module: Any) -> None:
-        if not trainer.enable_validation:
+        if self._awaits_training or not trainer.enable_validation:
             self._report(trainer)
 
     def _report(self, trainer: Any) -> None:
         if self.monitor in trainer.callback_metrics:
             report_or_stop(self._trial, trainer.callback_metrics[self.monitor], trainer.current_epoch)
-        elif not self._has_warned:  # no error: a training metric is logged only after the first validation
+        elif not self._has_warned:  # no error: a module's own end of an epoch comes after the callbacks'
             self._has_warned = True
             warn(not_evaluated(self.monitor, trainer.callback_metrics))
 
