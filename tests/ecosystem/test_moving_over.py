@@ -128,6 +128,16 @@ def test_a_name_that_is_left_out_says_what_to_use():
     assert not hasattr(tt.storages, "Misspelt")
 
 
+@pytest.mark.parametrize(
+    "path",
+    ["wandb.WeightsAndBiasesCallback", "tfkeras.TFKerasPruningCallback", "sklearn.OptunaSearchCV", "lightgbm.train"],
+)
+def test_so_does_one_from_the_module_of_its_library(path):
+    module, name = path.split(".")
+    with pytest.raises(ImportError, match=rf"has no {name}\. \w+"):
+        exec(f"from trimtab.integration.{module} import {name}", {})
+
+
 def test_an_optuna_file_names_the_import_command_and_is_left_alone(optuna, path):
     optuna.create_study(storage=f"sqlite:///{path}", study_name="old")
     before = path.read_bytes()

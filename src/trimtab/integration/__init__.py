@@ -1,6 +1,8 @@
 """Callbacks for training libraries and trackers. Each imports its library on first use."""
 
 import importlib
+import sys
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from trimtab.exceptions import left_out
@@ -14,15 +16,13 @@ if TYPE_CHECKING:
 __all__ = ["LightGBMPruningCallback", "MLflowCallback", "PyTorchLightningPruningCallback", "XGBoostPruningCallback"]
 
 _HOMES = dict(zip(__all__, ["lightgbm", "mlflow", "pytorch_lightning", "xgboost"], strict=True))
+NO_TUNER = "Import lightgbm itself, and search its parameters with trimtab.sklearn or in an objective."
 _OTHER_PRUNING = ["CatBoost", "FastAI", "FastAIV2", "Keras", "MXNet", "Skorch", "TFKeras"]
 _refuse = left_out(
     __name__,
     {
         "OptunaSearchCV": "Use the search estimators of trimtab.sklearn.",
-        **dict.fromkeys(
-            ["LightGBMTuner", "LightGBMTunerCV"],
-            "Search LightGBM's parameters with trimtab.sklearn, or in an objective.",
-        ),
+        **dict.fromkeys(["LightGBMTuner", "LightGBMTunerCV"], NO_TUNER),
         **dict.fromkeys(
             [
                 *(f"{library}PruningCallback" for library in _OTHER_PRUNING),
@@ -43,6 +43,13 @@ _refuse = left_out(
         "TorchDistributedTrial": "Send trial.params to the other ranks.",
     },
 )
+
+# Scripts also import those names from a module for each library.
+_OTHER_MODULES = "botorch catboost cma comet dask fastaiv2 keras mxnet pytorch_distributed pytorch_ignite shap sklearn"
+_OTHER_MODULES += " skorch tensorboard tensorflow tfkeras wandb"
+for _name in _OTHER_MODULES.split():
+    globals()[_name] = sys.modules[f"{__name__}.{_name}"] = ModuleType(f"{__name__}.{_name}")
+    vars(globals()[_name])["__getattr__"] = _refuse
 
 if not TYPE_CHECKING:
 

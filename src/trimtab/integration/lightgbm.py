@@ -1,8 +1,10 @@
 """Pruning for LightGBM."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from trimtab.exceptions import left_out
 from trimtab.history import StudyDirection
+from trimtab.integration import NO_TUNER
 from trimtab.integration.pruning import checked_interval, not_evaluated, report_or_stop
 from trimtab.schedulers import AutoPruner
 
@@ -46,3 +48,8 @@ class LightGBMPruningCallback:
                 "pruner would stop the best trials. Report another metric, or use the default pruner."
             )
         self._is_checked = True
+
+
+if not TYPE_CHECKING:  # Optuna's module of this name stands in for LightGBM, and tunes in ``train``
+    _TUNING = "Dataset LGBMClassifier LGBMModel LGBMRegressor LightGBMTuner LightGBMTunerCV cv train"
+    __getattr__ = left_out(__name__, dict.fromkeys(_TUNING.split(), NO_TUNER))
