@@ -137,7 +137,8 @@ def test_a_study_goes_to_optuna_and_comes_back_whole(optuna, places):
     assert [trial.number for trial in there.best_trials] == [trial.number for trial in original.best_trials]
 
     back = compat.from_optuna(there, ours, "again")
-    original._desk.objects.clear()  # an object travels as its label
+    if theirs:
+        original._desk.objects.clear()  # an object travels as its label
     assert [dataclasses.astuple(trial) for trial in back.trials] == [dataclasses.astuple(t) for t in original.trials]
     assert contents(back) == contents(original)
     before, after = original._journal.history, back._journal.history
@@ -204,7 +205,19 @@ def test_an_infinity_that_beats_everything_is_kept_but_never_the_best(optuna):
 def test_choices_that_are_objects_stay_objects_in_memory(optuna):
     original = optuna.create_study()
     original.optimize(lambda trial: trial.suggest_categorical("f", [math.sqrt])(4), n_trials=1)
-    assert compat.from_optuna(original).best_params == {"f": math.sqrt}
+    copy = compat.from_optuna(original)
+    assert copy.best_params == compat.to_optuna(copy).best_params == {"f": math.sqrt}
+
+
+def test_optuna_goes_on_with_lists_and_dicts_as_choices(optuna, places):
+    def objective(trial):
+        return len(trial.suggest_categorical("layers", [[8], [8, 8], {"width": 4}])) + bowl(trial)
+
+    study = random_study()
+    study.optimize(objective, n_trials=3)
+    there = compat.to_optuna(study, places[1])
+    assert contents(there) == contents(study)
+    there.optimize(objective, n_trials=1)
 
 
 def test_a_conversion_that_fails_leaves_nothing_behind(optuna, path, tmp_path):

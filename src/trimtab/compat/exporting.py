@@ -12,6 +12,7 @@ from trimtab.compat.translation import (
     METRIC_NAMES,
     ROUNDS,
     our_distribution,
+    their_choices,
     their_distribution,
     with_constraints,
 )
@@ -19,7 +20,7 @@ from trimtab.exceptions import DuplicatedStudyError
 from trimtab.history import Ending, History, TrialState
 from trimtab.history.events import RoundBegan, to_json
 from trimtab.history.records import record_of
-from trimtab.space import Categorical, Cell, Distribution, Float, Int
+from trimtab.space import Cell, Distribution, Float, Int
 from trimtab.space.labels import label_of, value_of
 from trimtab.study import Study
 
@@ -41,7 +42,7 @@ def to_optuna(study: Study, storage: Any = None, study_name: str | None = None) 
     in_memory = isinstance(target, optuna.storages.InMemoryStorage)
     with study._journal.lock:
         history = study._journal.read()
-        export = _Export(history, in_memory)
+        export = _Export(history, in_memory, study._desk.objects)
         trials = [export.trial(number) for number in range(len(history))]
         settings, user_attrs = dict(history.settings), export.attrs(history.user_attrs, "the study")
         system_attrs = dict(history.system_attrs.get(None, ()))
@@ -72,8 +73,8 @@ def to_optuna(study: Study, storage: Any = None, study_name: str | None = None) 
 class _Export:
     """Optuna allows a name one kind of distribution, one scale and one list of choices in a whole study."""
 
-    def __init__(self, history: History, in_memory: bool) -> None:
-        self._history, self._in_memory = history, in_memory
+    def __init__(self, history: History, in_memory: bool, objects: Mapping[str, Any]) -> None:
+        self._history, self._in_memory, self._objects = history, in_memory, objects
         seen: defaultdict[str, dict[Distribution, None]] = defaultdict(dict)
         self._records = [record_of(history, number, {}) for number in range(len(history))]
         for record in self._records:
@@ -88,7 +89,7 @@ class _Export:
         if any(hasattr(distribution, "choices") for distribution in theirs):
             labels = [label_of(choice) for distribution in theirs for choice in getattr(distribution, "choices", ())]
             labels += [cell if isinstance(cell, str) else label_of(cell) for cell in cells]
-            return their_distribution(Categorical(map(self._value, dict.fromkeys(labels))))
+            return their_choices(map(self._value, dict.fromkeys(labels)))
         is_log, is_int = all(d.log for d in theirs), all(isinstance(d, Int) for d in listed)
         fits = not (is_log and min(cells) <= 0) and not (is_int and float in map(type, cells))
         if fits and len({(type(distribution), distribution.log) for distribution in theirs}) == 1:
@@ -97,9 +98,13 @@ class _Export:
         return their_distribution((Int if is_int and fits else Float)(min(ends), max(ends)))
 
     def _value(self, cell: Cell) -> Any:
-        """A database of Optuna's holds only the simplest choices, so others are given by their labels."""
-        value = value_of(cell) if isinstance(cell, str) else cell
-        return value if self._in_memory or type(value) in (type(None), bool, int, float, str) else str(cell)
+        """A database of Optuna's holds only choices that are JSON data, so others are given by their labels."""
+        if not isinstance(cell, str):
+            return cell
+        value = value_of(cell)
+        if self._in_memory:
+            return self._objects.get(cell, value)
+        return value if _is_json(value) else cell
 
     def attrs(self, attrs: Mapping[str, Any], owner: str) -> dict[str, Any]:
         try:
@@ -153,3 +158,9 @@ class _Export:
 def _reads_back(ours: Distribution, cell: Cell, theirs: Any, value: Any) -> bool:
     stored = theirs.to_external_repr(theirs.to_internal_repr(value))
     return our_distribution(theirs) == ours and ours.cell(stored) == cell
+
+
+def _is_json(value: Any) -> bool:
+    if type(value) is dict:
+        return all(type(key) is str and _is_json(item) for key, item in value.items())
+    return all(map(_is_json, value)) if type(value) is list else type(value) in (type(None), bool, int, float, str)

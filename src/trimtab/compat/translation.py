@@ -1,7 +1,7 @@
 """Distributions, values and the keys of system attributes, between trimtab and Optuna."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -33,16 +33,21 @@ def _range(kind: type[Float | Int], *arguments: Any) -> Distribution:
 @lru_cache(maxsize=4096)
 def their_distribution(ours: Distribution) -> Any:
     """The nearest that Optuna has. A choice that is an object becomes its label."""
+    if isinstance(ours, Categorical):
+        return their_choices(map(value_of, ours.labels))
     kinds = optuna.distributions
-    with warnings.catch_warnings(action="ignore"):  # of steps that do not divide a range, and of tuples as choices
-        if isinstance(ours, Categorical):
-            return kinds.CategoricalDistribution([value_of(label) for label in ours.labels])
+    with warnings.catch_warnings(action="ignore"):  # of steps that do not divide a range
         if isinstance(ours, Float | Int):
             kind = kinds.IntDistribution if isinstance(ours, Int) else kinds.FloatDistribution
             return kind(ours.low, ours.high, log=ours.log, step=ours.step)
         if isinstance(ours.size, int):
-            return kinds.CategoricalDistribution(list(ours.cells()))
+            return their_choices(ours.cells())
         return kinds.FloatDistribution(ours.at(0), ours.at(1))
+
+
+def their_choices(choices: Iterable[Any]) -> Any:
+    with warnings.catch_warnings(action="ignore"):  # of choices other than numbers and strings
+        return optuna.distributions.CategoricalDistribution(list(choices))
 
 
 def our_constraints(system_attrs: Mapping[str, Any]) -> dict[str, float]:
