@@ -82,8 +82,8 @@ def from_optuna(study: Any, storage: StorageLike = None, study_name: str | None 
     target.create(name, events)
     copy = load_study(study_name=name, storage=target)
     for trial in trials if isinstance(target, InMemoryStorage) else ():
-        for distribution in point_of(trial)[0].distributions.values():
-            copy._desk.objects.update(distribution.objects)
+        for theirs in trial.distributions.values():
+            copy._desk.objects.update(our_distribution(theirs).objects)
     return copy
 
 
