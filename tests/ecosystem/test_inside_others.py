@@ -144,6 +144,7 @@ def test_in_tune_each_way_of_ending_is_recorded(tune):
     searcher.add_evaluated_point({"x": 0.25}, [1.0, 2.0])
     for name in "123":
         searcher.suggest(name)
+    searcher.on_trial_result("1", {"a": None, "b/c": None, "training_iteration": 1})  # not evaluated yet
     searcher.on_trial_complete("1", {"a": 3, "b": {"c": 4}})
     searcher.on_trial_complete("2", {"a": 0, "b/c": 9}, error=True)
     searcher.on_trial_complete("3")

@@ -85,7 +85,7 @@ class TrimtabSearch(Searcher):  # type: ignore[misc]
     def _values(self, result: Mapping[str, Any] | None) -> list[Any] | None:
         names = self.metric if isinstance(self.metric, list) else [self.metric or "_metric"]  # Tune's nameless one
         found = dict(leaves(result or {}))
-        return [found[name] for name in names] if found.keys() >= set(names) else None
+        return None if any(found.get(name) is None for name in names) else [found[name] for name in names]
 
     def on_trial_result(self, trial_id: str, result: dict[str, Any]) -> None:
         if trial_id in self._numbers and (values := self._values(result)):
