@@ -160,7 +160,7 @@ def pruning(optuna):
     kinds = optuna.pruners
     for pruner in (
         kinds.MedianPruner(n_startup_trials=2, n_warmup_steps=1, interval_steps=2),
-        kinds.PercentilePruner(25.0, n_startup_trials=2),
+        kinds.PercentilePruner(25.0, n_startup_trials=20 / 10),
         kinds.ThresholdPruner(upper=1.55),
         kinds.SuccessiveHalvingPruner(min_resource=1, reduction_factor=2),
         kinds.PatientPruner(kinds.MedianPruner(), patience=1),

@@ -15,6 +15,8 @@ def check_count(method: Any, name: str, least: int, optional: bool = False) -> N
 
 
 def as_count(name: str, value: Any, least: int) -> int:
+    if isinstance(value, float) and value.is_integer():  # such as 1e3, or a tenth of 50 trials
+        value = int(value)
     if not isinstance(value, numbers.Integral) or isinstance(value, bool) or value < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
     return int(value)
