@@ -69,8 +69,8 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
             return study_proxy, ()
         if isinstance(value, MethodType) and value.__self__ is self._study:
             return study_method, (value.__name__,)
-        if ModuleType in type(value).__mro__[1:] and sys.modules.get(value.__name__) is value:
-            return importlib.import_module, (value.__name__,)  # cloudpickle knows no subclass, as lazy packages use
+        if ModuleType in type(value).__mro__[1:] and sys.modules.get(name := value.__name__) is value:
+            return importlib.import_module, (name,)  # cloudpickle knows no subclass, as lazy packages use
         if isinstance(value, FunctionType | type) and value.__module__ not in self._modules:
             self._modules.add(value.__module__)
             module = sys.modules.get(value.__module__)
