@@ -4,11 +4,11 @@ import os
 import re
 
 from trimtab.logging import warn_ignored
-from trimtab.storage.base import Storage
+from trimtab.storage.base import BlobStorage, Storage
 from trimtab.storage.memory import InMemoryStorage
 from trimtab.storage.sqlite import SQLiteStorage
 
-__all__ = ["InMemoryStorage", "SQLiteStorage", "Storage", "StorageLike", "open_storage"]
+__all__ = ["BlobStorage", "InMemoryStorage", "SQLiteStorage", "Storage", "StorageLike", "open_storage"]
 
 StorageLike = Storage | str | os.PathLike[str] | None
 

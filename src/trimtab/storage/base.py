@@ -31,19 +31,7 @@ class Storage(Protocol):
         """
 
     def delete(self, study: int) -> None:
-        """Remove a study, with its events and blobs."""
-
-    def put_blob(self, study: int, key: str, data: bytes) -> None:
-        """Keep data under a new key. It is whole and durable when this returns; until then nothing may refer to it."""
-
-    def get_blob(self, study: int, key: str) -> bytes | None:
-        """None if there is none."""
-
-    def delete_blobs(self, study: int, keys: Collection[str]) -> None:
-        """Keys that are not there are passed over."""
-
-    def blob_keys(self, study: int) -> set[str]:
-        """Also those of blobs that were never finished."""
+        """Remove a study, with its events and any blobs."""
 
     def storable(self, value: Any) -> Any:
         """A copy of a user's value, as it will read back. Raises TypeError if it cannot be kept."""
@@ -56,6 +44,23 @@ class Storage(Protocol):
 
     def leases(self, study: int) -> dict[str, Lease]:
         """The lease of each run that has not released it."""
+
+
+@runtime_checkable
+class BlobStorage(Protocol):
+    """What a storage needs as well, if trials are to save checkpoints in it."""
+
+    def put_blob(self, study: int, key: str, data: bytes) -> None:
+        """Keep data under a new key. It is whole and durable when this returns; until then nothing may refer to it."""
+
+    def get_blob(self, study: int, key: str) -> bytes | None:
+        """None if there is none."""
+
+    def delete_blobs(self, study: int, keys: Collection[str]) -> None:
+        """Keys that are not there are passed over."""
+
+    def blob_keys(self, study: int) -> set[str]:
+        """Also those of blobs that were never finished."""
 
 
 def name_taken(name: str) -> DuplicatedStudyError:

@@ -5,12 +5,13 @@ import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from trimtab.exceptions import DuplicatedStudyError, StorageError
+from trimtab.exceptions import DuplicatedStudyError
 from trimtab.history.events import Configured
 from trimtab.samplers import Sampler
 from trimtab.schedulers import Scheduler
 from trimtab.space import Space
 from trimtab.storage import StorageLike, open_storage
+from trimtab.study.checkpoints import Checkpoints
 from trimtab.study.finding import check_study_name, find_study
 from trimtab.study.journal import Journal
 from trimtab.study.settings import Direction, checked, defaults, one_scheduler, reconfigure, settings_from
@@ -119,14 +120,7 @@ def copy_study(
     target = open_storage(to_storage)
     copy_id = target.create(to_study_name or name, events)
     try:
-        _copy_checkpoints(Journal(source, study_id), Journal(target, copy_id))
+        Checkpoints(Journal(target, copy_id)).copy_from(Checkpoints(Journal(source, study_id)))
     except BaseException:
         target.delete(copy_id)
         raise
-
-
-def _copy_checkpoints(source: Journal, copy: Journal) -> None:
-    for key in copy.read().checkpoint_keys() if source.storage.blob_keys(source.study_id) else ():
-        if (data := source.storage.get_blob(source.study_id, key)) is None:
-            raise StorageError("The study replaced a checkpoint while it was being copied. Copy it when it is at rest")
-        copy.storage.put_blob(copy.study_id, key, data)
