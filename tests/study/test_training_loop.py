@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+import types
 
 import pytest
 
@@ -277,3 +278,53 @@ def test_a_burst_of_reports_is_stored_before_the_program_ends(path):
     )
     subprocess.run([sys.executable, "-c", program], check=True)
     assert tt.load_study(storage=path).trials[0].intermediate_values == {step: step for step in range(500)}
+
+
+def test_a_storage_without_blobs_serves_all_but_checkpoints():
+    inner = tt.storage.InMemoryStorage()
+    storage = types.SimpleNamespace(**{n: getattr(inner, n) for n in dir(inner) if "blob" not in n and n[0] != "_"})
+    study = tt.create_study(storage=storage, study_name="s")
+    study.optimize(lambda trial: [trial.report(1.0, step) for step in trial.steps(3)] and 1.0, n_trials=2)
+    tt.copy_study(from_study_name="s", from_storage=storage, to_storage=storage, to_study_name="copy")
+    assert tt.load_study(study_name="copy", storage=storage).best_value == 1
+    with pytest.raises(tt.exceptions.StorageError, match=r"cannot keep checkpoints.*put_blob"):
+        study.optimize(train, n_trials=1)
+
+
+def test_a_checkpoint_that_fills_the_disk_is_taken_back(path, monkeypatch):
+    monkeypatch.setattr("trimtab.storage.tables._PART_BYTES", 10_000)
+    study = tt.create_study(storage=path)
+    study._journal.storage._connection.execute("PRAGMA max_page_count = 50")
+    with pytest.raises(tt.exceptions.StorageError, match="may be full"):
+        study.optimize(lambda trial: trial.save_checkpoint(bytes(1_000_000)), n_trials=1)
+    assert not blobs(study) and study.trials[0].state is TrialState.FAIL
+
+
+@pytest.mark.parametrize("asks_late", [False, True])
+def test_paused_trials_show_which_parameters_are_conditional(asks_late):
+    def objective(trial):
+        if trial.suggest_categorical("kind", ["plain", "boosted"]) == "boosted":
+            trial.suggest_int("boost", 1, 3)
+        for step in trial.steps(4):
+            trial.report(0.0, step)
+            trial.save_checkpoint(step)
+        return trial.suggest_int("late", 0, 1) if asks_late else 0.0
+
+    class PausesFirst(Turns):
+        def next(self, history):
+            return Start() if len(history.paused) < 4 else Resume(next(iter(history.paused)))
+
+    for seed in range(5):
+        study = tt.create_study(scheduler=PausesFirst(), sampler=tt.samplers.RandomSampler(seed=seed))
+        study.optimize(objective)
+        study.pruner = Never()
+        study.optimize(objective)
+        assert len({str(trial.params) for trial in study.trials}) == (8 if asks_late else 4)
+        assert asks_late or len(study.trials) == 4
+
+
+def test_a_population_says_when_the_budget_ends_its_forks(caplog):
+    study = tt.create_study(scheduler=tt.schedulers.PBT(4, 2), seed=0)
+    study.optimize(train, n_trials=4)
+    assert [trial.last_step for trial in study.trials] == [5] * 4
+    assert caplog.text.count("No more members are replaced") == 1

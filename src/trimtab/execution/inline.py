@@ -17,7 +17,7 @@ class InlineExecutor:
         return self._job is None
 
     def submit(self, job: Job) -> None:
-        self._job = job
+        self._job, self._latest = job, []
 
     def poll(self, timeout: float) -> list[Message]:
         job, self._job = self._job, None

@@ -74,6 +74,8 @@ class Pool:
         return bool(self._idle)
 
     def submit(self, job: Job) -> None:
+        for slot in self._idle:  # a trial that is resumed must not end with the outcome of its pause
+            slot.latest = None
         self._busy[job.number] = self._idle.pop(0)
         self._busy[job.number].outbox.put((job.number, job))
 

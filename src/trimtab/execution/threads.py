@@ -52,7 +52,7 @@ class _ThreadWorker:
 
     def _serve(self) -> None:
         _lower(self._openmp, self._share)
-        for job in iter(self._inbox.get, None):
+        while isinstance(job := self._inbox.get(), Job):  # an answer may yet come for a trial that was unwound
             link: Any = RemoteLink(job.number, self._study, self._ask)
             try:
                 outcome = self._task.attempt(job, link)

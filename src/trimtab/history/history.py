@@ -138,6 +138,8 @@ class History:
         self.paths: list[Path] = []
         """What each call of the objective has shown of its space."""
         self._learner = SpaceLearner(declared or Space())
+        self._asks_late = False
+        """Whether the objective has ever asked for a parameter after it had begun to train."""
 
     def __len__(self) -> int:
         return len(self.states)
@@ -308,7 +310,7 @@ class History:
 
     def _inherited(self, event: events.Inherited) -> None:
         number, source, step, key = event
-        self.checkpoints[number] = Checkpoint(step, key)
+        self.checkpoints[number] = self.last_saved[number] = Checkpoint(step, key)
         self.resumed_at[number] = step
         self.reports[number] = {at: value for at, value in self.reports.get(source, {}).items() if at <= step}
         if source in self.step_counts:
@@ -327,6 +329,8 @@ class History:
         asked = self.known_layouts[event.layout].first(event.asked)
         self._add_path(Path(asked, event.cells[: event.asked], False, self.running[event.number]))
         judged_before = self.progress[event.number].judged_before
+        if event.asked and (reports := self.reports.get(event.number)):
+            self._asks_late |= max(reports) > self.resumed_at.get(event.number, -1)
         if not event.asked:  # it starts again, and what it recorded belongs to other values
             judged_before = len(self.judged)
             for column in (self.trial_attrs, self.reports, self.constraints, self.gradients, self.origins):
@@ -337,7 +341,7 @@ class History:
     def _paused(self, event: events.Paused) -> None:
         number = event.number
         self._set_cells(number, event.layout, event.cells)
-        self._add_path(Path(self.layouts[number], event.cells, False, self.running.pop(number)))
+        self._add_path(Path(self.layouts[number], event.cells, not self._asks_late, self.running.pop(number)))
         del self.progress[number]
         self.states[number], self.paused[number] = TrialState.WAITING, None
 
@@ -406,7 +410,7 @@ class History:
 
         if number not in self.confirms:
             self._judge(number, ending, has_a_point=bool(cells))
-        if (self.last_saved or self.checkpoints) and number not in self.to_retry:
+        if self.last_saved and number not in self.to_retry:
             self._keep_only_best_checkpoints(number)
 
     def _judge(self, number: int, ending: Ending, has_a_point: bool) -> None:

@@ -45,7 +45,8 @@ class Rungs:
             self._catch_up(history)
         if number not in self._places or self._passed.get(number) == (place := self._places[number][-1]).step:
             return Review.CONTINUE
-        if self._is_promoted(place):
+        # A retry, or a trial in another program, may have been promoted long ago.
+        if self._is_promoted(place) or history.resumed_at.get(number, -1) > place.step:
             self._passed[number] = place.step
             return Review.CONTINUE
         return Review.PAUSE if self._has_a_chance(place) else Review.STOP

@@ -4,7 +4,7 @@ import inspect
 import re
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from trimtab.exceptions import UpdateFinishedTrialError
@@ -129,7 +129,11 @@ class Desk:
             plan, doomed = self._next_plan(stored, number, asked, cells, as_planned)
             afresh = None
             is_bound = number in stored.resumed_at or number in stored.confirms
-            if is_bound and (name := _changed_name(stored.point(number), plan, asked)) is not None:
+            if (
+                is_bound
+                and (name := _changed_name(stored.point(number), plan, self._binding(stored, number, asked)))
+                is not None
+            ):
                 if number in stored.confirms:
                     raise ValueError(
                         f"Trial {stored.confirms[number]} cannot be confirmed: the objective no longer offers its "
@@ -147,6 +151,11 @@ class Desk:
             raise Restart(self._start_again(number))
         assert plan is not None
         return plan
+
+    def _binding(self, history: History, number: int, names: Iterable[str]) -> Iterable[str]:
+        """Those whose values a trial's checkpoint depends on. A fork is meant to change all but the fixed ones."""
+        is_new_fork = number in history.origins and history.origins[number].step == history.resumed_at[number]
+        return [name for name in names if name in getattr(self.scheduler, "fixed", ())] if is_new_fork else names
 
     def _tell_of_lapse(self, name: str, own: Distribution) -> None:
         rounds = self.journal.history.rounds
@@ -350,8 +359,8 @@ def _masked(text: str | None) -> str | None:
     return text and _PASSWORD.sub(r"\1\2***", text)
 
 
-def _changed_name(old: Point, plan: Plan, asked: dict[str, Distribution]) -> str | None:
-    return next((name for name in asked if name in old and old[name] != plan.point[name]), None)
+def _changed_name(old: Point, plan: Plan, names: Iterable[str]) -> str | None:
+    return next((name for name in names if name in old and old[name] != plan.point[name]), None)
 
 
 def _replanned(history: History, number: int, plan: Plan, asked: int) -> list[Event]:

@@ -51,7 +51,7 @@ class Run:
         self._error: BaseException | None = None
         self._looked_at = time.monotonic()
         self._probe_rounds = 0
-        self._found_no_point = False
+        self._found_no_point = self._has_forgone_fork = False
         self.thread = threading.get_ident()
         self.stopped = False
 
@@ -177,6 +177,12 @@ class Run:
             self._under_way[turn.job.number], self._probe_rounds = None, 0
         if turn.is_new:
             self._budget.count_start()
+        if turn.forgoes_fork and not self._has_forgone_fork:
+            self._has_forgone_fork = True
+            logger.warning(
+                "No more members are replaced, as each fork is a trial and the number of trials is spent. "
+                "Without n_trials and total_trials, a population ends by itself."
+            )
         if turn.stopped is not None:
             self._progress.trial_ended(self._journal.history, turn.stopped)
             self._call_back(turn.stopped)

@@ -8,16 +8,18 @@ from trimtab.schedulers import Fork, Move, Resume, Scheduler, Start, Stop, Wait
 from trimtab.study.overlaps import other_trials
 
 
-def next_move(scheduler: Scheduler, history: History, may_add: bool) -> Move:
-    """Without `may_add` there is no room for a new trial, but paused ones still go on."""
+def next_move(scheduler: Scheduler, history: History) -> Move:
     move = scheduler.next(history)
     if not isinstance(move, Start | Wait):
         _check(scheduler, history, move)
-    if may_add or not isinstance(move, Start | Fork):
-        return move
-    if isinstance(move, Fork) and move.replaces is not None:
-        return Resume(move.replaces)
-    return last_resort(history)
+    return move
+
+
+def without_adding(history: History, move: Move) -> Move:
+    """For when there is no room for a new trial. Paused ones still go on."""
+    if isinstance(move, Fork):
+        return Resume(move.parent if move.replaces is None else move.replaces)
+    return last_resort(history) if isinstance(move, Start) else move
 
 
 def last_resort(history: History) -> Move:

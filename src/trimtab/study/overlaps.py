@@ -90,8 +90,12 @@ def is_enclosed(history: History, number: int, plan: Plan) -> bool:
 
 
 def is_taken(history: History, number: int, values: Point) -> bool:
-    """Whether, since that trial was planned, another has ended on just these values or is planned to."""
-    recent = [*history.judged[history.progress[number].judged_before :], *other_trials(history, number)]
+    """Whether, since that trial was planned, another has ended or paused on just these values, or is planned to."""
+    recent = [
+        *history.judged[history.progress[number].judged_before :],
+        *history.paused,
+        *other_trials(history, number),
+    ]
     same = [n for n in recent if len(history.layouts[n].names) == len(values) and history.point(n) == values]
     return bool(same) and (Ending.COMPLETE in (history.endings[n] for n in same) or not was_passed(history, values))
 

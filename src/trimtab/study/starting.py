@@ -24,6 +24,7 @@ class Turn(NamedTuple):
     """A paused trial that has ended."""
     repeats: bool = False
     lacks_point: bool = False
+    forgoes_fork: bool = False
 
 
 Composed = tuple[Turn, list[Event]]
@@ -44,7 +45,12 @@ class Starter(NamedTuple):
         retry_of = next((n for n in history.to_retry if n in self.stored.to_retry), None) if has_room else None
         if retry_of is not None and (not history.waiting or retry_of in history.checkpoints):
             return self._start(Start(), retry_of)
-        move = moves.next_move(scheduler, history, has_room)
+        move = moves.next_move(scheduler, history)
+        if not has_room:
+            turn, events = self._follow(moves.without_adding(history, move))
+            return turn._replace(forgoes_fork=isinstance(move, Fork)), events
+        if retry_of is not None and isinstance(move, Wait):  # it will not start the queued trials that come first
+            return self._start(Start(), retry_of)
         turn, events = self._follow(Start() if is_asked(self.run) and not isinstance(move, Start) else move)
         if turn.lacks_point and isinstance(move := moves.last_resort(history), Resume):
             return self._follow(move)
@@ -85,14 +91,17 @@ class Starter(NamedTuple):
         is_free = takes_queued and planner.is_free
         if is_free and history is stored and not is_asked(run) and overlaps.is_crowded(history):
             return Turn(lacks_point=True), []
-        plan, is_new, note = planner.choose(history.own_space, move.point if isinstance(move, Fork) else {})
+        if retry_of in history.checkpoints:  # as for a paused trial, only the objective may turn its values down
+            plan, is_new, note = self._plan_of(retry_of), False, None
+        else:
+            plan, is_new, note = planner.choose(history.own_space, move.point if isinstance(move, Fork) else {})
         repeats = not is_new and is_free and planner.knows_every_point
         if repeats and not is_asked(run):
             return Turn(lacks_point=True), []
         heir_of = stopped = None
         if isinstance(move, Fork):
             heir_of, stopped = move.parent, move.replaces
-        elif retry_of in history.checkpoints and history.point(retry_of).items() <= plan.point.items():
+        elif retry_of in history.checkpoints:
             heir_of = retry_of
         job = planner.job(time.time(), self.mark(plan, planner, run) if is_free else plan, heir_of)
         cells, events = tuple(plan.point.values()), definitions(stored, [plan.layout])
