@@ -1,3 +1,4 @@
+import importlib.util
 import logging
 import os
 import time
@@ -5,6 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from conftest import require
 from scipy import stats
 
 import trimtab as tt
@@ -153,6 +155,13 @@ def test_a_samplers_own_seed_does_not_make_every_study_the_same():
     values = [[run.value for run in row.runs] for row in compare(bowl, samplers, 3, 2).table.values()]
     assert values[0] == values[1] == values[2]
     assert len(set(values[0])) == 3
+
+
+def test_nor_does_the_seed_of_one_of_optunas():
+    require(importlib.util.find_spec("optuna"), "Optuna")
+    import optuna
+
+    assert len({run.value for run in compare(bowl, [optuna.samplers.RandomSampler(seed=1)], 3, 2).runs}) == 3
 
 
 def test_failed_and_infeasible_trials_are_never_the_best():

@@ -44,9 +44,10 @@ def test_it_names_the_finalists_within_noise():
     assert "not distinguishable from trial 0." in result.verdict
 
 
-def test_equal_finalists_seldom_have_a_winner():
-    repeats = np.random.default_rng(0).normal(size=(200, 3, 4))
-    assert sum(confirmed(*own).distinguishable for own in repeats) <= 10
+def test_of_equal_finalists_the_luckiest_is_seldom_called_and_its_interval_still_covers():
+    results = [confirmed(*own) for own in np.random.default_rng(0).normal(size=(200, 6, 4))]
+    assert sum(result.distinguishable for result in results) <= 10
+    assert sum(result.winner.low <= 0 <= result.winner.high for result in results) >= 188
 
 
 def test_identical_repeats_cannot_tell():

@@ -156,7 +156,10 @@ def confirmation(
     ]
     is_repeated = any(len(rows) > 1 for rows in values.values())
     identical = is_repeated and all(math.isnan(one.std) for column in columns for one in column.values())
-    return Confirmation(list(history.directions), ranked, identical)
+    result = Confirmation(list(history.directions), ranked, identical)
+    if (winner := result.winner) is not None:
+        winner.estimates[0] = winner.estimates[0]._replace(best_of=len(result.contenders))
+    return result
 
 
 def _with_noise(estimates: dict[int, Estimate]) -> dict[int, Estimate]:

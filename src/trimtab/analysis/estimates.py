@@ -21,6 +21,8 @@ class Estimate(NamedTuple):
     std: float
     """Of one result."""
     n: int
+    best_of: int = 1
+    """How many rivals it was picked from for its mean. That flatters it, so the interval is wider."""
 
     @staticmethod
     def of(results: Sequence[float] | np.ndarray) -> "Estimate":
@@ -43,7 +45,7 @@ class Estimate(NamedTuple):
     @property
     def margin(self) -> float:
         """Half the width of Student's 95% interval."""
-        return _critical(self.n - 1) * self.error if self.n > 1 else math.nan
+        return _critical(self.n - 1, _RISK / self.best_of) * self.error if self.n > 1 else math.nan
 
     @property
     def low(self) -> float:
@@ -63,10 +65,10 @@ class Estimate(NamedTuple):
         return f"{self.mean:.{min(digits, 15)}g} ± {float(f'{margin:.2g}'):g}"
 
 
-def _critical(freedom: float) -> float:
+def _critical(freedom: float, risk: float = _RISK) -> float:
     from scipy.special import stdtrit
 
-    return float(stdtrit(freedom, 1 - _RISK / 2))
+    return float(stdtrit(freedom, 1 - risk / 2))
 
 
 def best_first(estimates: Mapping[_Key, Estimate], sign: float) -> list[_Key]:

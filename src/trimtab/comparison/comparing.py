@@ -138,10 +138,12 @@ def _listed_seeds(seeds: Any) -> list[int]:
 
 def _made(name: str, given: Any, seed: int) -> Any:
     """A sampler's own seed would take the place of the study's, and make every study the same."""
-    if callable(given):
-        sampler = given(seed=seed) if "seed" in inspect.signature(given).parameters else given()
+    if callable(given) and "seed" in inspect.signature(given).parameters:
+        sampler = given(seed=seed)
     else:
-        sampler = copy.deepcopy(given)
+        sampler = given() if callable(given) else copy.deepcopy(given)
+        if hasattr(sampler, "reseed_rng"):  # Optuna's keep their seed out of reach
+            sampler.reseed_rng()
     if sampler is None:
         raise TypeError(f"{name!r} must be a sampler or its class, such as trimtab.samplers.AutoSampler, not None")
     if getattr(sampler, "seed", None) in (None, seed):
