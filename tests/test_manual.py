@@ -48,6 +48,14 @@ def test_the_page_on_gradients(run_page):
     assert np.median(penalties[5:]) > 20 * np.median(penalties[:5])
 
 
+def test_the_pages_on_comparing_confirming_and_priors(run_page):
+    assert run_page("docs/comparing.md")["result"].winner == "auto"
+    shown = run_page("docs/confirming.md")
+    assert shown["confirmed"].distinguishable is False
+    assert len(shown["stopped"].trials) < 100
+    assert run_page("docs/priors.md")["study"].best_value < 0.02
+
+
 def test_links_between_pages_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\(([\w/-]+\.md)", page.read_text()):
