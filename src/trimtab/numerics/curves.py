@@ -1,10 +1,11 @@
 """Predicts the final loss of a learning curve from its start, given some whole curves.
 
 Everything is measured against the best whole curve. At each of a few rungs, a Gaussian process maps how far a curve
-lags, how fast that lag changes, and how far its settings lie from the best's, to how far behind it will end. Its
-prior, that a lag partly lasts, is enough to begin with one whole curve, and a few more overrule it.
+lags, signs that it is catching up, and its settings, to how far behind it will end. The prior is enough to begin
+with one whole curve, and a few more overrule it.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,14 +15,13 @@ _EARLY_RUNG_RATIO = 4.0
 _EARLY_SHARE = 0.02
 _SAMPLES_A_RUNG = 16
 
-# The prior, for lags in units of `_unit` and on an arcsinh scale. It widens with the log of the time that is left.
-_DRIFT, _DRIFT_POWER, _LEAST_VARIANCE = 0.2, 1.3, 0.003
-_LASTING, _LASTING_STD = 0.84, 0.18
+# The prior, on the scale of `_levels`. It widens with the log of the time that is left.
+_DRIFT, _LEAST_VARIANCE = 0.13, 0.001
+_LASTING, _LASTING_STD = 0.86, 0.14
 _TREND, _TREND_STD, _TREND_REACH = 0.45, 0.58, 1.3
-_OFFSET_STD = 3.0
-_SLOPES_VARIANCE, _MATERN_VARIANCE, _MATERN_SCALE = 16.0, 7.3, 0.19
-_NOISE_FOR_LAG = 0.3
-_NOISE_FOR_CLOSING = 0.0
+_MOMENTUM, _REPLAY, _CATCHING_UP_STD = 0.3, 0.8, 0.3
+_SETTINGS_VARIANCE, _SETTINGS_SCALE = 8.0, 0.21
+_NOISE = np.array([1.0, 0.3, 2.0, 1.0, 1.0])  # for the square of each feature
 _PRIOR_WEIGHT = 1.5
 
 
@@ -42,17 +42,18 @@ class Rungs:
         spans = zip([-1, *ends], ends, strict=False)
         picks = [np.arange(end, start, (start - end) // _SAMPLES_A_RUNG)[::-1] for start, end in spans]
         self.samples = times[np.concatenate(picks)]
-        self.means = np.repeat(np.diag([1 / len(pick) for pick in picks]), list(map(len, picks)), axis=1)
-        """One row a rung, which averages the samples since the rung before."""
-        earlier = np.maximum(np.arange(len(ends)) - 2, 0)
-        self.changes = self.means - self.means[earlier]
-        self.spans = np.log(self.shares / self.shares[earlier])
-        """The log time that each of `changes` covers."""
+        self.means = np.repeat(np.diag([1 / len(pick) for pick in picks]), list(map(len, picks)), axis=0)
+        """One column a rung, which averages the samples since the rung before."""
+        self.earlier = np.maximum(np.arange(len(ends)) - 2, 0)
+        """The rung from which each one's trend is measured."""
+        self.left = -np.log(self.shares)
+        """The log time from each rung to the end."""
+        self.spans = np.maximum(self.left[self.earlier] - self.left, 1e-9)
 
 
 class Forecast(NamedTuple):
     loss: float
-    """Always above the best loss, as a guess must not pass for a win."""
+    """A little pessimistic, and always above the best loss, as a guess must not pass for a win."""
     high: float
     """One standard deviation worse."""
     deficit: float
@@ -68,73 +69,84 @@ class CurveModel:
         With `is_same_metric`, the curves are of the loss itself. Otherwise the relation is learned, even its sign.
         Raises ValueError if there is nothing to learn from.
         """
-        self._rungs, self._best, self._end = rungs, losses[0], curves[0, -1]
+        self._rungs, self._best, self._end, self._offsets = rungs, losses[0], curves[0, -1], offsets
         gaps, end_gaps = losses - losses[0], curves[:, -1] - self._end
-        movement = (np.abs(curves[:3] - curves[:3, -1:]) @ rungs.means[rungs.shares >= 0.1].T).mean()
-        if is_same_metric:
-            self._unit = self._loss_unit = movement + 0.5 * _typical(gaps)
-            agreement, mismatch = 1.0, 0.0
-        elif gaps.any() and end_gaps.any():
-            self._unit = movement + 0.5 * _typical(np.abs(end_gaps))
-            self._loss_unit = self._unit * _typical(gaps) / _typical(np.abs(end_gaps))
+        # How much the leading curves still move, and how far apart curves end, set the size of a lag that matters.
+        movement = (np.abs(curves[:3] - curves[:3, -1:]) @ rungs.means[:, rungs.shares >= 0.1]).mean()
+        self._unit = self._loss_unit = movement + 0.25 * _typical(gaps if is_same_metric else np.abs(end_gaps))
+        if not (self._unit > 1e-100 if is_same_metric else min(_typical(gaps), _typical(np.abs(end_gaps))) > 1e-100):
+            raise ValueError("The curves show no differences")
+        agreement, mismatch = 1.0, 0.0
+        if not is_same_metric:
+            self._loss_unit *= _typical(gaps) / _typical(np.abs(end_gaps))
             agreement = np.corrcoef(np.arcsinh(end_gaps / self._unit), np.arcsinh(gaps / self._loss_unit))[0, 1]
             mismatch = 1.0 / len(losses)
-        else:
-            self._unit = 0.0
-        if not self._unit > 0:
-            raise ValueError("The curves show no differences")
-        self._reference = np.arcsinh((curves[0] - self._end) / self._unit)
-        self._offsets = offsets / max(offsets.shape[1], 1) ** 0.5
-        self._squares = (self._offsets**2).sum(axis=1)
+            if agreement < 0:  # so that a falling curve is an improving one
+                self._unit, agreement = -self._unit, -agreement
 
-        left = -np.log(rungs.shares)
-        reach = np.minimum(left / np.maximum(rungs.spans, 1e-9), _TREND_REACH)
-        prior = _DRIFT**2 * left**_DRIFT_POWER + _LEAST_VARIANCE + 0.05 * mismatch
-        self._weights = agreement * np.column_stack([0.0 * left, _LASTING**left, _TREND * reach])
-        stds = [_OFFSET_STD * prior**0.5, _LASTING_STD * left**0.9 + 0.05 + 2 * mismatch, _TREND_STD * reach + 0.05]
-        self._stds = np.column_stack(stds) / prior[:, None] ** 0.5
+        left, ones = rungs.left, np.ones(len(rungs.left))
+        self._reference = self._levels(curves[0])
+        # When the best curve first reached each level. Above its start, it is continued along its first slope.
+        path = np.minimum.accumulate(self._reference) + 1e-6 * left
+        slope = max(path[0] - path[min(2, len(path) - 1)], 0.05)
+        self._path = np.append(path[0] + 1e4 * slope, path), np.append(-left[0] - 1e4, -left)
 
-        lags = self._lags(curves).T
-        features = np.stack([np.ones((len(left), len(losses))), rungs.means @ lags, rungs.changes @ lags], axis=2)
+        reach = np.minimum(left / rungs.spans, _TREND_REACH)
+        prior = (_DRIFT * left) ** 2 + _LEAST_VARIANCE + 0.05 * mismatch
+        means = [0.0 * ones, _LASTING**left, _TREND * reach, _MOMENTUM * ones, _REPLAY * ones]
+        stds = [prior**0.5, _LASTING_STD * left + 0.05 + 2 * mismatch, _TREND_STD * reach + 0.05]
+        self._weights = agreement * np.column_stack(means)
+        self._stds = np.column_stack([*stds, *[_CATCHING_UP_STD * ones] * 2]) / prior[:, None] ** 0.5
+
+        features = self._features(curves).swapaxes(0, 1)
         surprises = np.arcsinh(gaps / self._loss_unit) - (features * self._weights[:, None]).sum(axis=2)
         self._basis = features * self._stds[:, None]
-        kernels = self._basis @ self._basis.transpose(0, 2, 1) + np.array([self._kernel(x) for x in self._offsets])
-        kernels += _noise(features[..., 1], features[..., 2])[..., None] * np.eye(len(losses))
-        self._inverses = np.linalg.inv(kernels)
+        kernels = self._basis @ self._basis.swapaxes(1, 2) + self._likeness(offsets[:, None])
+        self._inverses = np.linalg.inv(kernels + (features**2 @ _NOISE)[..., None] * np.eye(len(losses)))
         self._alphas = (self._inverses @ surprises[..., None])[..., 0]
         # The kernel's size is learned at each rung, so a rung that has misled is trusted less.
         misfits = (self._alphas * surprises).sum(axis=1)
         self._variances = (_PRIOR_WEIGHT * prior + misfits) / (_PRIOR_WEIGHT + len(losses) - 1)
 
-    def _lags(self, curves: np.ndarray) -> np.ndarray:
-        return np.arcsinh((curves - self._end) / self._unit) - self._reference
+    def _levels(self, curves: np.ndarray) -> np.ndarray:
+        """At each rung, the distance from where the best curve ends: linear nearby, and logarithmic far away."""
+        return np.arcsinh((curves - self._end) / self._unit) @ self._rungs.means
 
-    def _kernel(self, offset: np.ndarray) -> np.ndarray:
-        products = self._offsets @ offset
-        distances = np.sqrt(np.abs(self._squares + offset @ offset - 2.0 * products)) / _MATERN_SCALE
-        return _SLOPES_VARIANCE * products + _MATERN_VARIANCE * (1.0 + distances) * np.exp(-distances)
+    def _features(self, curves: np.ndarray) -> np.ndarray:
+        """For each curve and rung: 1, the lag, its trend, and how much of it two extrapolations make up."""
+        rungs, levels = self._rungs, self._levels(curves)
+        features = np.ones((*levels.shape, len(_NOISE)))
+        features[..., 1] = lags = levels - self._reference
+        features[..., 2] = lags - lags[:, rungs.earlier]
+        # The curve keeps its slope in log time...
+        raw = np.sinh(levels)
+        ends = np.arcsinh(raw + (raw - raw[:, rungs.earlier]) / rungs.spans * rungs.left)
+        features[..., 3] = np.maximum(ends, -0.3) - lags
+        # ...or it follows the best curve's path at its own pace, as a slow learner does.
+        path, times = self._path
+        reached = np.interp(-levels, -path, times)
+        pace = np.minimum(np.maximum((reached - reached[:, rungs.earlier]) / rungs.spans, 0.0), 1.2)
+        features[..., 4] = np.interp(reached + pace * rungs.left, times, path) - lags
+        features[..., 3:] = np.minimum(features[..., 3:], 0.0) * (lags > 0)[..., None]
+        return features
+
+    def _likeness(self, offsets: np.ndarray) -> np.ndarray:
+        """A Matérn kernel: trials with like settings stray from their forecasts alike."""
+        differences = self._offsets - offsets
+        distances = np.sqrt((differences * differences).sum(axis=-1) / max(offsets.shape[-1], 1)) / _SETTINGS_SCALE
+        return _SETTINGS_VARIANCE * (1.0 + distances) * np.exp(-distances)
 
     def forecast(self, curve: np.ndarray, rung: int, offset: np.ndarray) -> Forecast:
         """What `curve` holds beyond that rung is not used."""
-        lags, offset = self._lags(curve), offset / max(len(offset), 1) ** 0.5
-        lag, change = float(self._rungs.means[rung] @ lags), float(self._rungs.changes[rung] @ lags)
-        features = np.array([1.0, lag, change])
+        features = self._features(curve[None])[0, rung]
         basis = features * self._stds[rung]
-        cross = self._basis[rung] @ basis + self._kernel(offset)
+        cross = self._basis[rung] @ basis + self._likeness(offset)
         mean = float(features @ self._weights[rung] + cross @ self._alphas[rung])
-        own = basis @ basis + _SLOPES_VARIANCE * (offset @ offset) + _MATERN_VARIANCE
-        unexplained = max(own - cross @ self._inverses[rung] @ cross, 0.0) + _noise(lag, change)
-        std = float(self._variances[rung] * unexplained) ** 0.5
-        behind = max(mean, 0.25 * std)
-        loss, high = self._best + self._loss_unit * np.sinh(np.minimum([behind, behind + std], 100.0))
-        return Forecast(float(loss), float(high), mean / std)
-
-
-def _noise(lag: np.ndarray | float, change: np.ndarray | float) -> np.ndarray:
-    """A curve is harder to foresee the further it is from the best, and the faster that distance shrinks."""
-    return 1.0 + lag * lag * (
-        _NOISE_FOR_LAG + _NOISE_FOR_CLOSING * np.minimum(lag * change, 0.0) ** 2 / (lag * lag + 1e-9)
-    )
+        unexplained = max(basis @ basis + _SETTINGS_VARIANCE - cross @ self._inverses[rung] @ cross, 0.0)
+        std = math.sqrt(self._variances[rung] * (unexplained + features**2 @ _NOISE))
+        behind = max(mean, 0.0) + 0.2 * std
+        loss, high = (float(self._best + self._loss_unit * math.sinh(min(z, 100.0))) for z in (behind, behind + std))
+        return Forecast(loss, high, mean / std)
 
 
 def _typical(gaps: np.ndarray) -> float:

@@ -17,8 +17,9 @@ from trimtab.space.encoding import Features
 _WARPS = (0.7, 8.0), (0.7, 1.0), (0.3, 1.0)
 # Trials also take turns between filling the gaps in a front, and pushing its ends out.
 _REFERENCE_MARGINS = 0.3, 1.0, 5.0
+# And between giving pruned trials their forecasts' whole variance as noise, and nearly believing the forecasts.
+_SLACKS_FOR_DOUBT = 4.5, 1.5
 _MOST_CONSTRAINT_MODELS = 8
-_SLACK_FOR_DOUBT = 4.5  # which gives a Gaussian process about the forecast's own variance as noise
 _FRONT_SIZES = {2: 60, 3: 40, 4: 16, 5: 10}  # the boxes around a front multiply with each objective
 
 
@@ -53,6 +54,7 @@ class Prospects:
         self, surrogate: Surrogate, features: Features, window: Window, pending: np.ndarray, history: History, turn: int
     ) -> None:
         self._margin = _REFERENCE_MARGINS[turn % len(_REFERENCE_MARGINS)]
+        doubt = _SLACKS_FOR_DOUBT[turn % len(_SLACKS_FOR_DOUBT)]
         prefix = "near " if window.is_close_up else ""
         x, losses = features(window.rows), history.objectives(window.numbers)
         failed = (losses == np.inf).any(axis=1)
@@ -65,7 +67,7 @@ class Prospects:
         violations = history.violations(numbers)
         slack = _slack(y, complete & (violations == 0))
         if highs is not None:
-            slack = np.hypot(slack, _SLACK_FOR_DOUBT * (warp(losses[:, 0], *_WARPS[turn], of=highs) - y[:, 0]))
+            slack = np.hypot(slack, doubt * (warp(losses[:, 0], *_WARPS[turn], of=highs) - y[:, 0]))
         self.objectives = [surrogate.fit(f"{prefix}{i}.{turn}", x[~failed], y[:, i], slack) for i in range(y.shape[1])]
 
         self._hazards: list[Hazard] = []

@@ -10,7 +10,7 @@ from trimtab.schedulers.base import Pruner, Review
 
 # Stopping any sooner saves next to nothing more, and stopping any later gives up a result that is nearly paid for.
 _FIRST_SHARE, _LAST_SHARE = 0.03, 0.7
-_MARGIN = 0.7
+_MARGIN = 0.6
 _MARGIN_FOR_EXAMPLES, _MOST_EXAMPLES = 0.2, 30
 _MARGIN_FOR_A_STOP = 0.07
 
