@@ -32,7 +32,7 @@ class Forecaster:
         self._reading, is_same_metric = reading_of(curves, losses)
         if not is_same_metric and len(numbers) < _EXAMPLES_FOR_ANOTHER_METRIC:
             raise ValueError("Too few trials to tell how the reported metric relates to the result")
-        self._to_beat = losses[0] if is_same_metric else -math.inf
+        self._to_beat = losses[0] if is_same_metric and self._reading is not Reading.MEAN else -math.inf
         self.last_gap = max(curve.last_gap for curve in curves)
         """Up to this time, a trial has reported something that was not finite and still completed."""
 
@@ -47,7 +47,8 @@ class Forecaster:
         self._is_choice = np.array([isinstance(d, Categorical) for d in self._distributions.values()], dtype=bool)
         sampled = np.array([self._sampled(history, number, curve) for number, curve in examples.items()])
         self._model = CurveModel(self._rungs, sampled, np.array(losses), self._offsets(positions), is_same_metric)
-        self._made: dict[int, tuple[int, Forecast | None]] = {}
+        self._made: dict[int, tuple[tuple[int, bool], Forecast | None]] = {}
+        self._winners: set[int] = set()
 
     def rung(self, history: History, number: int) -> int:
         """The last one that a trial with reports has reached, or -1."""
@@ -57,15 +58,18 @@ class Forecaster:
 
     def forecast(self, history: History, number: int, rung: int) -> Forecast | None:
         """None for a trial without a finite report."""
-        made = self._made.get(number)
-        if made is None or made[0] != rung:
-            made = self._made[number] = rung, self._forecast(history, number, max(rung, 0))
+        made, stage = self._made.get(number), (rung, number in history.running)  # its values are final once it ends
+        if made is None or made[0] != stage:
+            made = self._made[number] = stage, self._forecast(history, number, max(rung, 0))
         return made[1]
 
     def has_won(self, history: History, number: int) -> bool:
-        """Whether the trial would be the best if it returned its result so far."""
-        losses = Curve.of(history, number).read(self._reading)[1]
-        return self._reading is not Reading.MEAN and len(losses) > 0 and losses[-1] < self._to_beat
+        """Whether the trial has been seen with a result so far that beats the best."""
+        if number not in self._winners and self._to_beat > -math.inf:
+            losses = Curve.of(history, number).read(self._reading)[1]
+            if len(losses) and losses[-1] < self._to_beat:
+                self._winners.add(number)
+        return number in self._winners
 
     def _forecast(self, history: History, number: int, rung: int) -> Forecast | None:
         curve = Curve.of(history, number)
@@ -107,6 +111,7 @@ class Forecasts:
         self._editions: list[list[int]] = []
         """Each set of examples that there has been."""
         self._edition_at_end: dict[int, int] = {}
+        self._at_end: dict[int, Forecast | None] = {}
         self._built: dict[int, Forecaster | None] = {-1: None}
         self._curves: dict[int, Curve] = {}
 
@@ -144,17 +149,19 @@ class Forecasts:
             self._built = {-1: None, **dict(list(self._built.items())[-1:]), edition: forecaster}
         return self._built[edition]
 
-    def of(self, history: History, number: int, *, as_it_ended: bool = False) -> Forecast | None:
-        """For a pruned or paused trial, of the first objective. None if nothing can be said, or if it diverged.
+    def of(self, history: History, number: int, edition: int | None = None) -> Forecast | None:
+        """For a pruned or paused trial, of the first objective. None if nothing can be said, or if it diverged."""
+        reports = history.reports.get(number)
+        if not reports or not math.isfinite(next(reversed(reports.values()))):
+            return None
+        forecaster = self.forecaster(history, edition)
+        return forecaster and forecaster.forecast(history, number, forecaster.rung(history, number))
 
-        With `as_it_ended`, later trials do not change the answer.
-        """
-        if not history.reports.get(number):
-            return None
-        forecaster = self.forecaster(history, self._edition_at_end[number] if as_it_ended else None)
-        if forecaster is None or not math.isfinite(next(reversed(history.reports[number].values()))):
-            return None
-        return forecaster.forecast(history, number, forecaster.rung(history, number))
+    def as_it_ended(self, history: History, number: int) -> Forecast | None:
+        """For a pruned trial, by what was known then. Later trials do not change the answer."""
+        if number not in self._at_end:
+            self._at_end[number] = self.of(history, number, self._edition_at_end[number])
+        return self._at_end[number]
 
 
 def forecasts(history: History) -> Forecasts:

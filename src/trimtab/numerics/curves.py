@@ -23,6 +23,7 @@ _MOMENTUM, _REPLAY, _CATCHING_UP_STD = 0.3, 0.8, 0.3
 _SETTINGS_VARIANCE, _SETTINGS_SCALE = 8.0, 0.21
 _NOISE = np.array([1.0, 0.3, 2.0, 1.0, 1.0])  # for the square of each feature
 _PRIOR_WEIGHT = 1.5
+_DISTRUST_FOR_CROSSING = 2.0
 
 
 class Rungs:
@@ -57,7 +58,7 @@ class Forecast(NamedTuple):
     high: float
     """One standard deviation worse."""
     deficit: float
-    """How many standard deviations behind the best it is expected to end."""
+    """How many standard deviations behind the best it is expected to end. Fewer where curves have crossed."""
 
 
 class CurveModel:
@@ -79,7 +80,7 @@ class CurveModel:
         agreement, mismatch = 1.0, 0.0
         if not is_same_metric:
             self._loss_unit *= _typical(gaps) / _typical(np.abs(end_gaps))
-            agreement = np.corrcoef(np.arcsinh(end_gaps / self._unit), np.arcsinh(gaps / self._loss_unit))[0, 1]
+            agreement = float(_correlations(np.arcsinh(end_gaps / self._unit), np.arcsinh(gaps / self._loss_unit)))
             mismatch = 1.0 / len(losses)
             if agreement < 0:  # so that a falling curve is an improving one
                 self._unit, agreement = -self._unit, -agreement
@@ -91,15 +92,18 @@ class CurveModel:
         slope = max(path[0] - path[min(2, len(path) - 1)], 0.05)
         self._path = np.append(path[0] + 1e4 * slope, path), np.append(-left[0] - 1e4, -left)
 
+        features, behind = self._features(curves).swapaxes(0, 1), np.arcsinh(gaps / self._loss_unit)
+        # Where those that led have ended behind, the prior is wrong, and is given up sooner than its width would allow.
+        crossing = np.maximum(-_correlations(features[..., 1], behind), 0.0) * (1.0 - 1.0 / len(losses))
+        self._distrust = _DISTRUST_FOR_CROSSING * float(crossing.max())
         reach = np.minimum(left / rungs.spans, _TREND_REACH)
         prior = (_DRIFT * left) ** 2 + _LEAST_VARIANCE + 0.05 * mismatch
         means = [0.0 * ones, _LASTING**left, _TREND * reach, _MOMENTUM * ones, _REPLAY * ones]
-        stds = [prior**0.5, _LASTING_STD * left + 0.05 + 2 * mismatch, _TREND_STD * reach + 0.05]
-        self._weights = agreement * np.column_stack(means)
+        stds = [prior**0.5, _LASTING_STD * left + 0.05 + 2 * mismatch + crossing, _TREND_STD * reach + 0.05]
+        self._weights = agreement * (1.0 - crossing[:, None]) * np.column_stack(means)
         self._stds = np.column_stack([*stds, *[_CATCHING_UP_STD * ones] * 2]) / prior[:, None] ** 0.5
 
-        features = self._features(curves).swapaxes(0, 1)
-        surprises = np.arcsinh(gaps / self._loss_unit) - (features * self._weights[:, None]).sum(axis=2)
+        surprises = behind - (features * self._weights[:, None]).sum(axis=2)
         self._basis = features * self._stds[:, None]
         kernels = self._basis @ self._basis.swapaxes(1, 2) + self._likeness(offsets[:, None])
         self._inverses = np.linalg.inv(kernels + (features**2 @ _NOISE)[..., None] * np.eye(len(losses)))
@@ -127,7 +131,7 @@ class CurveModel:
         reached = np.interp(-levels, -path, times)
         pace = np.minimum(np.maximum((reached - reached[:, rungs.earlier]) / rungs.spans, 0.0), 1.2)
         features[..., 4] = np.interp(reached + pace * rungs.left, times, path) - lags
-        features[..., 3:] = np.minimum(features[..., 3:], 0.0) * (lags > 0)[..., None]
+        features[..., 3:] = np.minimum(features[..., 3:], 0.0) * np.tanh(10.0 * np.maximum(lags, 0.0))[..., None]
         return features
 
     def _likeness(self, offsets: np.ndarray) -> np.ndarray:
@@ -146,7 +150,13 @@ class CurveModel:
         std = math.sqrt(self._variances[rung] * (unexplained + features**2 @ _NOISE))
         behind = max(mean, 0.0) + 0.2 * std
         loss, high = (float(self._best + self._loss_unit * math.sinh(min(z, 100.0))) for z in (behind, behind + std))
-        return Forecast(loss, high, mean / std)
+        return Forecast(loss, high, mean / std - self._distrust)
+
+
+def _correlations(rows: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Drawn towards 0 where either hardly varies."""
+    rows, other = rows - rows.mean(axis=-1, keepdims=True), other - other.mean()
+    return rows @ other / np.sqrt(((rows * rows).sum(axis=-1) + 0.1) * (other @ other + 0.1))
 
 
 def _typical(gaps: np.ndarray) -> float:

@@ -4,6 +4,7 @@ It counts as the final loss that its curve predicts, which is never the best. Wh
 several objectives, it counts as worse than every complete trial.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -46,5 +47,17 @@ def comparable(history: History, numbers: Sequence[int]) -> tuple[np.ndarray, np
     return losses, shortfalls
 
 
+def telling_pauses(history: History, most: int) -> list[int]:
+    """The latest paused trials that have a forecast. The others may be anything, so they count for nothing."""
+    latest = itertools.islice(reversed(history.paused), most)
+    return [number for number in latest if _forecast(history, number, as_it_ended=False) is not None]
+
+
 def _forecast(history: History, number: int, as_it_ended: bool) -> Forecast | None:
-    return forecasts(history).of(history, number, as_it_ended=as_it_ended) if len(history.directions) == 1 else None
+    if len(history.directions) > 1 or not (reports := history.reports.get(number)):
+        return None
+    if history.system_attrs.get(None, {}).get("reports_are_estimates"):  # whoever reports has made the forecast
+        loss = history.directions[0].sign * reports[max(reports)]
+        return Forecast(loss, loss, 0.0) if math.isfinite(loss) else None
+    known = forecasts(history)
+    return known.as_it_ended(history, number) if as_it_ended else known.of(history, number)

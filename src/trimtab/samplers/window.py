@@ -7,6 +7,7 @@ import numpy as np
 from trimtab.history import History
 from trimtab.history.rows import encode, is_inside
 from trimtab.samplers.base import Context
+from trimtab.samplers.unfinished import telling_pauses
 from trimtab.space.encoding import Encoding
 
 _MAX_PENDING = 256
@@ -41,7 +42,7 @@ def choose(encoding: Encoding, history: History, context: Context) -> Window:
 
 
 def overview(encoding: Encoding, history: History, size: int) -> Window:
-    """The best trials, the latest, and an even selection of the rest."""
+    """The best trials, the latest, an even selection of the rest, and paused ones."""
     numbers = history.judged
     if len(numbers) > size:
         best = [number for _, number in history.leaders[: size // 8]]
@@ -49,14 +50,14 @@ def overview(encoding: Encoding, history: History, size: int) -> Window:
             best = _evenly(history.front, size // 2)
         spread = _evenly(numbers, (size - len(best)) // 3)
         numbers = list(dict.fromkeys([*best, *spread, *numbers[: -size - 1 : -1]]))[:size]
-    dimensions = len(encoding.names)
+    numbers, dimensions = numbers + telling_pauses(history, size // 3), len(encoding.names)
     return Window(False, numbers, encode(encoding, history, numbers), np.zeros(dimensions), np.ones(dimensions))
 
 
 def close_up(encoding: Encoding, history: History, size: int) -> Window | None:
     """The trials nearest to the best, in a box around it that shrinks as they gather."""
     best = [number for _, number in history.leaders[:size]]
-    numbers = list(dict.fromkeys([*best, *history.judged[-size:]]))
+    numbers = list(dict.fromkeys([*best, *history.judged[-size:], *telling_pauses(history, size // 3)]))
     rows = encode(encoding, history, numbers)
     usable = np.flatnonzero(is_inside(rows[: len(best)]))
     if not len(usable):

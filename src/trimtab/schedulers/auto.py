@@ -8,11 +8,12 @@ from trimtab.history import History
 from trimtab.history.forecast import Forecaster, Forecasts, forecasts
 from trimtab.schedulers.base import Pruner, Review
 
-# Stopping any sooner saves next to nothing more, and stopping any later gives up a result that is nearly paid for.
-_FIRST_SHARE, _LAST_SHARE = 0.03, 0.7
-_MARGIN = 0.6
-_MARGIN_FOR_EXAMPLES, _MOST_EXAMPLES = 0.2, 30
+# Stopping any sooner saves next to nothing more, and stopping any later gives up a result that is mostly paid for.
+_FIRST_SHARE, _LAST_SHARE = 0.03, 0.5
+_MARGIN = 0.5
+_MARGIN_FOR_EXAMPLES, _MOST_EXAMPLES = 0.3, 30
 _MARGIN_FOR_A_STOP = 0.07
+_STOPS_AN_EXAMPLE = 8
 
 
 @dataclass
@@ -24,29 +25,32 @@ class AutoPruner(Pruner):
     """
 
     def review(self, history: History, number: int) -> Review:
-        if len(history.directions) > 1 or not history.reports.get(number):
+        reports = history.reports.get(number)
+        if not reports or len(history.directions) > 1:
             return Review.CONTINUE
         known = forecasts(history)
         forecaster = known.forecaster(history)
         if forecaster is None:
             return Review.CONTINUE
-        if _has_diverged(history.reports[number], forecaster):
-            is_hopeless = True
-        else:
-            rung = forecaster.rung(history, number)
-            if rung < 0 or not _FIRST_SHARE <= forecaster.shares[rung] <= _LAST_SHARE:
-                return Review.CONTINUE
-            forecast = forecaster.forecast(history, number, rung)
-            is_hopeless = forecast is not None and forecast.deficit > _margin(known)
+        if math.isfinite(reports[step := next(reversed(reports))]):
+            is_hopeless = _deficit(history, number, forecaster) > _margin(known)
+        else:  # twice in a row, and well past any step at which that has happened to a complete trial
+            is_hopeless = step >= 2 * forecaster.last_gap and _has_diverged(reports)
         return Review.STOP if is_hopeless and not forecaster.has_won(history, number) else Review.CONTINUE
 
 
-def _has_diverged(reports: dict[int, float], forecaster: Forecaster) -> bool:
-    """Two reports in a row are not finite, well past any that a trial has recovered from."""
-    step = next(reversed(reports))
-    if math.isfinite(reports[step]) or len(reports) < 2 or step < 2 * forecaster.last_gap:
-        return False
-    return not any(map(math.isfinite, itertools.islice(reversed(reports.values()), 2)))
+def _deficit(history: History, number: int, forecaster: Forecaster) -> float:
+    rung = forecaster.rung(history, number)
+    share = forecaster.shares[rung]
+    # The first rung shows no trend, so the second counts however late it is.
+    if rung < 1 or not _FIRST_SHARE <= share < (_LAST_SHARE if rung > 1 else 1.0):
+        return -math.inf
+    forecast = forecaster.forecast(history, number, rung)
+    return -math.inf if forecast is None else forecast.deficit
+
+
+def _has_diverged(reports: dict[int, float]) -> bool:
+    return len(reports) > 1 and not any(map(math.isfinite, itertools.islice(reversed(reports.values()), 2)))
 
 
 def _margin(known: Forecasts) -> float:
@@ -55,5 +59,7 @@ def _margin(known: Forecasts) -> float:
     Bold at first, when better trials are easy to find. A stopped trial never shows that the forecast was wrong, so
     each stop in a row raises the margin, until a trial runs to the end and puts the model to the test.
     """
+    if known.pruned_in_a_row >= _STOPS_AN_EXAMPLE * known.examples:
+        return math.inf
     experience = math.log(min(known.examples, _MOST_EXAMPLES))
     return _MARGIN + _MARGIN_FOR_EXAMPLES * experience + _MARGIN_FOR_A_STOP * known.pruned_in_a_row
