@@ -150,6 +150,11 @@ def test_a_baseline_is_a_value_or_parameters_or_an_objective(baseline):
     assert "Held-out" in str(result)
 
 
+def test_one_seed_says_nothing_of_the_baseline():
+    verdict = compare(bowl, PAIR, 1, 2, baseline=100).verdict
+    assert verdict == "One seed cannot tell a difference from noise. Run more seeds."
+
+
 def test_a_samplers_own_seed_does_not_make_every_study_the_same():
     samplers = {"given": RandomSampler(seed=1), "made": lambda: RandomSampler(seed=1), "class": RandomSampler}
     values = [[run.value for run in row.runs] for row in compare(bowl, samplers, 3, 2).table.values()]

@@ -129,10 +129,10 @@ class Comparison:
 
     def _ranking(self) -> str:
         (leader, *level), others = self.contenders, [n for n, row in self.table.items() if row.value.n][1:]
-        if not others:
-            return ""
         if self.table[leader].value.n < 2:
             return "One seed cannot tell a difference from noise. Run more seeds."
+        if not others:
+            return ""
         if not level:
             return f"{leader} is the best, by more than noise."
         if level == others:
@@ -146,7 +146,8 @@ class Comparison:
         leader, baseline = self.contenders[0], self.baseline.value
         if not baseline.n:
             return "The baseline gave no result."
-        value = self.table[leader].value
+        if (value := self.table[leader].value).n < 2:
+            return ""
         if not self.baseline.runs:  # a given number is exact
             baseline = Estimate(baseline.mean, 0.0, 2)
         if level_with(leader, {leader: value, BASELINE: baseline}):
