@@ -51,7 +51,7 @@ def test_racing_seldom_drops_a_clear_winner_however_much_folds_differ():
         effects = 10 * rng.normal(size=5)
         complete = [effects + rng.normal(size=5) - gap for gap in (0, 0.5, 1, 2)]
         scores = effects + rng.normal(size=5) + lead
-        dropped[lead] += not all(outlook(scores[:done], complete).can_win for done in (1, 2, 3))
+        dropped[lead] += not all(outlook(scores[:done], range(done), complete).can_win for done in (1, 2, 3))
     assert dropped[2.0] < 12
     assert dropped[-3.0] > 180
 

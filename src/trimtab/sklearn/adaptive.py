@@ -80,15 +80,17 @@ class CrossValidation:
         work, folds = self._work, self._folds_for(row)
         known = work.ledger.known(point, work.n_splits)
         batch = math.ceil(work.n_splits / _MOST_LOOKS) if self._races else work.n_splits
+        # If all began with the same fold, the sampler would learn what suits that one.
+        order = sorted(np.roll(range(work.n_splits), -trial.number).tolist(), key=lambda fold: fold not in known)
         for start in range(0, work.n_splits, batch):
-            wanted = range(start, min(start + batch, work.n_splits))
+            wanted = order[start : start + batch]
             row.fits |= {fold: known[fold] for fold in wanted if fold in known}
             self.fill(trial, row, folds, [fold for fold in wanted if fold not in known])
             if not self._races:
                 continue
             if math.isnan(row.mean(work.metric)):
                 return len(row.fits) < work.n_splits
-            estimate, can_win = outlook(row.scores(work.metric), self._complete_scores(trial.number))
+            estimate, can_win = outlook(row.scores(work.metric), sorted(row.fits), self._complete_scores(trial.number))
             trial.report(estimate, len(row.fits))
             if not can_win and len(row.fits) < work.n_splits:
                 return True

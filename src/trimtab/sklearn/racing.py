@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 _REFERENCES = 5
-_STANDARD_ERRORS = 1.0
+_STANDARD_ERRORS = 0.5
 
 
 class Outlook(NamedTuple):
@@ -19,19 +19,19 @@ class Outlook(NamedTuple):
     can_win: bool
 
 
-def outlook(scores: np.ndarray, complete: Sequence[np.ndarray]) -> Outlook:
-    """`scores` are those of the first folds, and `complete` has every fold of earlier candidates."""
+def outlook(scores: np.ndarray, done: Sequence[int], complete: Sequence[np.ndarray]) -> Outlook:
+    """`scores` are those of the folds in `done`, and `complete` has every fold of earlier candidates."""
     finite = sorted((own for own in complete if np.isfinite(own).all()), key=np.mean, reverse=True)
     if not finite or not np.isfinite(scores).all():
         return Outlook(float(scores.mean()), not finite)
     leaders = np.array(finite[:_REFERENCES])
-    (count, folds), done = leaders.shape, len(scores)
+    (count, folds), known = leaders.shape, len(done)
     centred = leaders - leaders.mean(axis=1, keepdims=True)
     effects = centred.mean(axis=0)
-    levels = scores - effects[:done]
+    levels = scores - effects[list(done)]
     # Until there are pairs to compare, the spread between folds stands in for the noise, which it seldom exceeds.
-    squares = effects.var() / count**2 + ((centred - effects) ** 2).sum() + done * levels.var()
-    noise = squares / (1 + (count - 1) * (folds - 1) + done - 1)
-    error = np.sqrt(noise * (1 / done - 1 / folds) * (1 + 1 / count))
+    squares = effects.var() / count**2 + ((centred - effects) ** 2).sum() + known * levels.var()
+    noise = squares / (1 + (count - 1) * (folds - 1) + known - 1)
+    error = np.sqrt(noise * (1 / known - 1 / folds) * (1 + 1 / count))
     estimate = float(levels.mean())
-    return Outlook(estimate, done == folds or bool(estimate + _STANDARD_ERRORS * error > leaders[0].mean()))
+    return Outlook(estimate, bool(estimate + _STANDARD_ERRORS * error > leaders[0].mean()))
