@@ -90,7 +90,7 @@ class CrossValidation:
                 continue
             if math.isnan(row.mean(work.metric)):
                 return len(row.fits) < work.n_splits
-            estimate, can_win = outlook(row.scores(work.metric), sorted(row.fits), self._complete_scores(trial.number))
+            estimate, _, can_win = outlook(row.scores(work.metric), sorted(row.fits), self._complete_scores(trial.number))
             trial.report(estimate, len(row.fits))
             if not can_win and len(row.fits) < work.n_splits:
                 return True
