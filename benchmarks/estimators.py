@@ -14,7 +14,6 @@ import math
 import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
-from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -125,28 +124,32 @@ def record(seeds: range) -> bool:
     return True
 
 
+class TimedSearchCV(SearchCV):
+    """So that one run gives the time both with and without the ensemble."""
+
+    def _select_ensemble(self, *arguments: Any) -> None:
+        self.searched_at_ = time.process_time()
+        super()._select_ensemble(*arguments)
+
+
 def race(task: Task, seed: int) -> tuple[np.ndarray, dict[str, float]]:
-    """The best score after each number of fits, and the figures of a search of the default length."""
+    """The best score after each number of fits, and the figures of the whole search, which has 60 trials too."""
     space = {name: (tt.Int if isinstance(ends[0], int) else tt.Float)(*ends) for name, ends in RANGES.items()}
-    search = SearchCV(task.model, space, ensemble=True, random_state=seed, verbose=0, **task.settings)
-    began, select = time.process_time(), SearchCV._select_ensemble
-    marks = []
-    with mock.patch.object(
-        SearchCV, "_select_ensemble", lambda *given: marks.append(time.process_time()) or select(*given)
-    ):
-        search.fit(task.x, task.y)
-    with_ensemble, again = time.process_time() - began, time.process_time()
+    settings = {"n_trials": PEER_TRIALS, "ensemble": True, "random_state": seed, "verbose": 0, **task.settings}
+    search, began = TimedSearchCV(task.model, space, **settings), time.process_time()
+    search.fit(task.x, task.y)
+    ended = time.process_time()
     single = clone(task.model).set_params(**search.best_params_).fit(task.x, task.y)
-    seconds = marks[0] - began + time.process_time() - again
+    seconds = search.searched_at_ - began + time.process_time() - ended
     fits, means = search.cv_results_["n_folds"].cumsum(), search.cv_results_["mean_test_score"]
     curve = np.array([np.fmax.reduce(means[fits <= count], initial=-np.inf) for count in range(PEER_TRIALS * FOLDS)])
     return curve, {
         "fits": fits[-1],
         "score": search.best_score_,
-        "held out": task.held_out_score(single),
         "seconds": seconds,
+        "held out": task.held_out_score(single),
+        "ensemble seconds": ended - began,
         "ensemble held out": task.held_out_score(search),
-        "ensemble seconds": with_ensemble,
     }
 
 

@@ -45,6 +45,8 @@ class CrossValidation:
         self._lag, self._first = 0, 0
         continuous = {n: None for n, p in space.parameters.items() if any(d.size == math.inf for d in p.distributions)}
         work.engine.planner = Planner(work.problem, estimator_params(continuous))
+        if races:
+            work.ledger.mark_reports_as_estimates()
         for number, point in work.ledger.judged():
             params = work.ledger.study._desk.record(number, deepcopy=False).params
             fits = work.ledger.known(point, work.n_splits)
@@ -90,7 +92,7 @@ class CrossValidation:
                 continue
             if math.isnan(row.mean(work.metric)):
                 return len(row.fits) < work.n_splits
-            estimate, _, can_win = outlook(row.scores(work.metric), sorted(row.fits), self._complete_scores(trial.number))
+            estimate, can_win = outlook(row.scores(work.metric), sorted(row.fits), self._complete_scores(trial.number))
             trial.report(estimate, len(row.fits))
             if not can_win and len(row.fits) < work.n_splits:
                 return True

@@ -11,7 +11,7 @@ from trimtab.execution.attempt import Outcome
 from trimtab.execution.results import Verdict
 from trimtab.execution.trial import Used
 from trimtab.history import Ending, Event, History
-from trimtab.history.events import ASK_RUN, Started
+from trimtab.history.events import ASK_RUN, Annotated, Started
 from trimtab.logging import logger, printable
 from trimtab.sklearn.problem import Fit, Row
 from trimtab.space import Distribution, Layout, Point
@@ -95,6 +95,11 @@ class Ledger:
         if self._verbose > 1:
             result = "failed" if fit.error else f"scored {printable(fit.test)}"
             logger.info("Fold %d %s in %.2f s with %s", fold, result, fit.fit_time, format_params(params))
+
+    def mark_reports_as_estimates(self) -> None:
+        """Samplers then take a pruned trial's last report as it is, and not as a point on a learning curve."""
+        event = Annotated(None, {"reports_are_estimates": True})
+        self.study._journal.write(lambda history: [] if event.attrs == history.system_attrs.get(None) else [event])
 
     def report(self, entry: Entry, step: int, value: float) -> None:
         if entry.number is not None and not math.isnan(value):

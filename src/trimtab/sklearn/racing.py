@@ -10,13 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 _REFERENCES = 5
-_STANDARD_ERRORS = 0.5
+_STANDARD_ERRORS = 0.25  # trying more candidates gains more than making sure of each
 
 
 class Outlook(NamedTuple):
     estimate: float
     """Of the mean over all folds."""
-    error: float
     can_win: bool
 
 
@@ -24,7 +23,7 @@ def outlook(scores: np.ndarray, done: Sequence[int], complete: Sequence[np.ndarr
     """`scores` are those of the folds in `done`, and `complete` has every fold of earlier candidates."""
     finite = sorted((own for own in complete if np.isfinite(own).all()), key=np.mean, reverse=True)
     if not finite or not np.isfinite(scores).all():
-        return Outlook(float(scores.mean()), 0.0, not finite)
+        return Outlook(float(scores.mean()), not finite)
     leaders = np.array(finite[:_REFERENCES])
     (count, folds), known = leaders.shape, len(done)
     centred = leaders - leaders.mean(axis=1, keepdims=True)
@@ -35,4 +34,4 @@ def outlook(scores: np.ndarray, done: Sequence[int], complete: Sequence[np.ndarr
     noise = squares / (1 + (count - 1) * (folds - 1) + known - 1)
     error = np.sqrt(noise * (1 / known - 1 / folds) * (1 + 1 / count))
     estimate = float(levels.mean())
-    return Outlook(estimate, float(error), bool(estimate + _STANDARD_ERRORS * error > leaders[0].mean()))
+    return Outlook(estimate, bool(estimate + _STANDARD_ERRORS * error > leaders[0].mean()))
