@@ -56,6 +56,25 @@ def test_racing_seldom_drops_a_clear_winner_however_much_folds_differ():
     assert dropped[-3.0] > 180
 
 
+def test_the_sampler_homes_in_although_most_candidates_are_dropped():
+    found = search(Scripted(), {"a": tt.Float(0, 50)}, n_trials=20).fit(X, Y)
+    assert found.best_params_["a"] == pytest.approx(3, abs=0.2)
+    assert (found.cv_results_["n_folds"] == 1).sum() > 10
+
+
+def test_refinement_moves_a_range_within_its_limits():
+    space = {"a": tt.Float(5, 9, limits=(4, 20))}
+    assert 4 <= search(Scripted(), space, n_trials=40, refine=True, cv=2).fit(X, Y).best_params_["a"] < 5
+
+
+@pytest.mark.filterwarnings("ignore:One or more of the")
+@pytest.mark.parametrize(("error_score", "n_folds"), [(np.nan, 1), (-99, 3)])
+def test_a_failing_candidate_is_dropped_unless_its_score_is_to_be_a_number(error_score, n_folds):
+    with pytest.warns(FitFailedWarning):
+        found = search(Scripted(fails_above=5), {"a": [0, 6]}, error_score=error_score).fit(X, Y).cv_results_
+    np.testing.assert_array_equal([found["mean_test_score"][1], found["n_folds"][1]], [error_score, n_folds])
+
+
 def test_the_estimator_as_given_is_first_unless_outside_a_space_of_ones_own():
     found = search(svm.SVC(C=1e5), n_trials=3).fit(X, Y).cv_results_
     assert found["params"][0] == {"C": 1e5, "gamma": "scale"}
@@ -155,7 +174,6 @@ def booster(name, **params):
     return library(name).XGBRegressor(n_jobs=1, **params)
 
 
-@pytest.mark.filterwarnings("ignore:The argument 'eval_set' is deprecated")
 @pytest.mark.parametrize("name", ["lightgbm", "xgboost"])
 @pytest.mark.parametrize("cv", [KFold(2), GroupKFold(2), TimeSeriesSplit(2)], ids=lambda cv: type(cv).__name__)
 def test_boosters_stop_on_transformed_rows_of_the_training_fold(name, cv, monkeypatch):
@@ -191,6 +209,12 @@ def test_a_boosters_preset_stops_early_but_for_the_estimator_as_given(name):
     assert found.best_params_ == second
 
 
+def test_lightgbm_stops_at_the_same_round_whatever_the_classes_are_called():
+    model = library("lightgbm").LGBMClassifier(early_stopping_rounds=3, min_child_samples=5, verbose=-1, n_jobs=1)
+    found = [search(model, {"max_depth": [2]}).fit(X, y).best_params_ for y in (Y, np.array(["a", "b", "c"])[Y])]
+    assert found[0] == found[1]
+
+
 def test_an_ensemble_beats_its_members_and_scores_as_it_says():
     x, y = make_regression(150, 5, noise=5, random_state=0)
     space = {"random_state": [0, 1, 2, 3]}
@@ -206,12 +230,18 @@ def test_an_ensemble_beats_its_members_and_scores_as_it_says():
 
 def test_an_ensemble_of_classifiers_with_votes_and_text_labels_resumes(path):
     y = np.array(["a", "b", "c"])[Y]
-    space = {"model": [svm.SVC(), GaussianNB(), DecisionTreeClassifier(random_state=0)]}
+    space = {"model": [svm.SVC(C=0.01), *(DecisionTreeClassifier(max_features=2, random_state=n) for n in range(4))]}
     found = search(Pipeline([("model", svm.SVC())]), space, ensemble=True, racing=False, storage=path).fit(X, y)
-    assert found.ensemble_score_ >= found.best_score_
+    assert found.ensemble_score_ > found.best_score_
     assert found.ensemble_score_ == pytest.approx(cross_val_score(found.best_estimator_, X, y, cv=3).mean())
     np.testing.assert_array_equal(found.classes_[found.predict_proba(X).argmax(axis=1)], found.predict(X))
     assert clone(found).fit(X, y).ensemble_score_ == found.ensemble_score_
+
+
+def test_votes_that_lose_to_the_best_model_give_way_to_it():
+    found = search(svm.SVC(), {"C": [1, 2, 3]}, ensemble=True, racing=False, scoring="roc_auc").fit(X, Y == 1)
+    assert (found.ensemble_, found.ensemble_score_) == ([(found.best_params_, 1.0)], found.best_score_)
+    assert isinstance(found.best_estimator_, svm.SVC)
 
 
 @pytest.mark.filterwarnings("ignore:One or more of the")

@@ -1,4 +1,8 @@
+import os
 import pickle
+import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -70,6 +74,7 @@ def test_an_interrupted_search_keeps_its_results_and_resumes_without_repeating_a
     assert not search.study_.get_trials(states=[tt.TrialState.RUNNING])
 
     resumed = clone(search).fit(X, Y)
+    fits = resumed.cv_results_["n_folds"].sum() if kind == "search" else fits
     assert CALLS["scripted"] == fits + 1
     assert resumed.cv_results_["params"][: len(kept) + 1] == whole.cv_results_["params"][: len(kept) + 1]
     if kind not in ("bayes", "search"):  # a retry takes a trial's number, and with it a seed
@@ -77,6 +82,25 @@ def test_an_interrupted_search_keeps_its_results_and_resumes_without_repeating_a
     trials = len(resumed.study_.trials)
     assert_same_results(clone(search).fit(X, Y), resumed)
     assert (CALLS["scripted"], len(resumed.study_.trials)) == (fits + 1, trials)
+
+
+KILLED = """
+import os, signal, sys
+from search_support import CALLS, Scripted, X, Y
+from trimtab.sklearn import GridSearchCV
+
+fit = Scripted.fit
+Scripted.fit = lambda *given: os.kill(os.getpid(), signal.SIGKILL) if CALLS["scripted"] == 9 else fit(*given)
+GridSearchCV(Scripted(), {"a": [1.0, 2.0, 3.0]}, storage=sys.argv[1]).fit(X, Y)
+"""
+
+
+def test_a_killed_search_resumes_in_another_process(path):
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    assert subprocess.run([sys.executable, "-c", KILLED, path], env=environment).returncode == -signal.SIGKILL
+    search = make("grid", Scripted(), count=3, cv=5, storage=path, refit=False).fit(X, Y)
+    assert (CALLS["scripted"], search.best_params_) == (6, {"a": 3})
+    assert not search.study_.get_trials(states=[tt.TrialState.RUNNING])
 
 
 def test_an_interrupted_search_does_not_predict_with_an_older_model():

@@ -1,7 +1,10 @@
 """Cross-validation as a study's objective, for searches in which a sampler chooses each candidate."""
 
+import bisect
+import itertools
 import math
 import numbers
+import threading
 from functools import cached_property
 from typing import Any
 
@@ -16,7 +19,7 @@ from trimtab.sklearn.base import Work
 from trimtab.sklearn.ensemble import MOST_CANDIDATES
 from trimtab.sklearn.ledger import Entry, reason_of
 from trimtab.sklearn.problem import Folds, Row
-from trimtab.sklearn.racing import outlook
+from trimtab.sklearn.racing import REFERENCES, outlook
 from trimtab.sklearn.sharing import Planner
 from trimtab.sklearn.spaces import estimator_params
 from trimtab.sklearn.stopping import stops_early, with_validation
@@ -42,7 +45,10 @@ class CrossValidation:
     def __init__(self, work: Work, space: Space, races: bool) -> None:
         self._work, self._races, self._config = work, races, sklearn.get_config()
         self._rows: dict[int, Row] = {}
-        self._lag, self._first = 0, 0
+        self._leaders: list[tuple[float, int]] = []
+        """The negated mean and the number of each complete trial, best first."""
+        self._lock = threading.Lock()
+        self._lag, self._first, self._at_once = 0, 0, 1
         continuous = {n: None for n, p in space.parameters.items() if any(d.size == math.inf for d in p.distributions)}
         work.engine.planner = Planner(work.problem, estimator_params(continuous))
         if races:
@@ -59,6 +65,7 @@ class CrossValidation:
         if at_once > 1:
             options |= {"n_jobs": at_once, "backend": "threads", "deterministic": is_repeatable}
         self._lag, self._first = at_once if is_repeatable else 0, len(self._work.ledger.history)
+        self._at_once = at_once
         bar = None if shows_progress else False
         try:
             self._work.ledger.study.optimize(self, catch=FitFailed, show_progress_bar=bar, **options)
@@ -81,7 +88,8 @@ class CrossValidation:
         """Whether the candidate was dropped."""
         work, folds = self._work, self._folds_for(row)
         known = work.ledger.known(point, work.n_splits)
-        batch = math.ceil(work.n_splits / _MOST_LOOKS) if self._races else work.n_splits
+        batch = max(math.ceil(work.n_splits / _MOST_LOOKS), work.engine.workers // self._at_once)
+        batch = batch if self._races else work.n_splits
         # If all began with the same fold, the sampler would learn what suits that one.
         order = sorted(np.roll(range(work.n_splits), -trial.number).tolist(), key=lambda fold: fold not in known)
         for start in range(0, work.n_splits, batch):
@@ -91,18 +99,21 @@ class CrossValidation:
             if not self._races:
                 continue
             if math.isnan(row.mean(work.metric)):
+                if np.isfinite(np.nan if work.problem.error_score == "raise" else work.problem.error_score):
+                    continue  # its mean is still a number, which needs every fold
                 return len(row.fits) < work.n_splits
-            estimate, can_win = outlook(row.scores(work.metric), sorted(row.fits), self._complete_scores(trial.number))
+            estimate, can_win = outlook(row.scores(work.metric), sorted(row.fits), self._leading_scores(trial.number))
             trial.report(estimate, len(row.fits))
             if not can_win and len(row.fits) < work.n_splits:
                 return True
         return False
 
-    def _complete_scores(self, number: int) -> list[np.ndarray]:
+    def _leading_scores(self, number: int) -> list[np.ndarray]:
         """In a repeatable run, only of trials that are sure to have finished."""
         latest = max(number - self._lag, self._first - 1) if self._lag else math.inf
-        rows = [row for own, row in sorted(self._rows.copy().items()) if own <= latest and not row.was_dropped]
-        return [row.scores(self._work.metric) for row in rows]
+        with self._lock:
+            best = list(itertools.islice((own for _, own in self._leaders if own <= latest), REFERENCES))
+        return [self._rows[own].scores(self._work.metric) for own in best]
 
     def run_whole(self, entry: Entry, row: Row) -> None:
         """For a candidate that the search itself chose."""
@@ -123,24 +134,24 @@ class CrossValidation:
     def leaders_with_predictions(self) -> list[Row]:
         """The best complete candidates. A storage holds no predictions, so those of earlier runs are made again."""
         leaders = []
-        for row in self._leaders()[:MOST_CANDIDATES]:
+        for row in (self._rows[number] for _, number in self._leaders[:MOST_CANDIDATES]):
             again = Row(row.params, dict(row.fits))
             self.fill(None, again, self._folds_for(row), [f for f, fit in row.fits.items() if fit.predictions is None])
             leaders.append(again)
         return leaders
 
-    def _leaders(self) -> list[Row]:
-        metric = self._work.metric
-        rows = [row for _, row in sorted(self._rows.copy().items()) if not row.was_dropped]
-        return sorted((row for row in rows if math.isfinite(row.mean(metric))), key=lambda row: -row.mean(metric))
-
     def _add(self, number: int, row: Row, was_dropped: bool) -> None:
-        row.was_dropped = was_dropped
+        row.was_dropped, mean = was_dropped, row.mean(self._work.metric)
         if self._races:
             row.columns = {"n_folds": len(row.fits)}
-        self._rows[number] = row
-        if self._work.problem.keeps_predictions:
-            for other in [row] if was_dropped else self._leaders()[MOST_CANDIDATES : MOST_CANDIDATES + 1]:
+        with self._lock:
+            self._rows[number] = row
+            outsiders = [number]
+            if not was_dropped and math.isfinite(mean):
+                bisect.insort(self._leaders, (-mean, number))
+                place = max(bisect.bisect_left(self._leaders, (-mean, number)), MOST_CANDIDATES)
+                outsiders = [own for _, own in self._leaders[place : place + 1]]
+            for other in (self._rows[own] for own in outsiders):  # so that few predictions are held
                 other.fits = {fold: fit._replace(predictions=None) for fold, fit in other.fits.items()}
 
     def _folds_for(self, row: Row) -> Folds:

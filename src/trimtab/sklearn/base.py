@@ -1,6 +1,7 @@
 """The ``fit`` that every search estimator shares."""
 
 import contextlib
+import inspect
 import logging
 import numbers
 import threading
@@ -14,6 +15,7 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import check_cv
 from sklearn.utils import indexable
 
+from trimtab.exceptions import StorageError
 from trimtab.logging import logger, warn
 from trimtab.sklearn import internals
 from trimtab.sklearn.engine import Engine
@@ -52,6 +54,12 @@ class BaseSearch(internals.BaseSearchCV):  # type: ignore[misc]
         "cache_size": [numbers.Real],
     }
 
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        """scikit-learn 1.5 asks which arguments have no default."""
+        super().__init_subclass__(**keywords)
+        _, *arguments = inspect.signature(cls.__init__).parameters.values()
+        cls._required_parameters = [argument.name for argument in arguments if argument.default is argument.empty]
+
     def _keep(self, arguments: Mapping[str, Any]) -> None:
         """Stores the constructor's arguments, given as its ``locals()``."""
         self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
@@ -81,9 +89,10 @@ class BaseSearch(internals.BaseSearchCV):  # type: ignore[misc]
                 self._search(work)
         except BaseException:
             if hasattr(work, "ledger"):
-                work.ledger.withdraw_unfinished()
                 with contextlib.suppress(Exception):  # the first error matters more
                     self._publish(work)
+                with contextlib.suppress(StorageError):
+                    work.ledger.withdraw_unfinished()
             raise
         fits = [{"fit_error": fit.error} for row in work.rows for fit in row.fits.values()]
         if not fits:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-_REFERENCES = 5
+REFERENCES = 5
 _STANDARD_ERRORS = 0.25  # trying more candidates gains more than making sure of each
 
 
@@ -19,12 +19,11 @@ class Outlook(NamedTuple):
     can_win: bool
 
 
-def outlook(scores: np.ndarray, done: Sequence[int], complete: Sequence[np.ndarray]) -> Outlook:
-    """`scores` are those of the folds in `done`, and `complete` has every fold of earlier candidates."""
-    finite = sorted((own for own in complete if np.isfinite(own).all()), key=np.mean, reverse=True)
-    if not finite or not np.isfinite(scores).all():
-        return Outlook(float(scores.mean()), not finite)
-    leaders = np.array(finite[:_REFERENCES])
+def outlook(scores: np.ndarray, done: Sequence[int], best: Sequence[np.ndarray]) -> Outlook:
+    """`scores` are those of the folds in `done`. `best` has every fold of the best complete candidates."""
+    if not best or not np.isfinite(scores).all():
+        return Outlook(float(scores.mean()), not best)
+    leaders = np.array(best)
     (count, folds), known = leaders.shape, len(done)
     centred = leaders - leaders.mean(axis=1, keepdims=True)
     effects = centred.mean(axis=0)
@@ -34,4 +33,4 @@ def outlook(scores: np.ndarray, done: Sequence[int], complete: Sequence[np.ndarr
     noise = squares / (1 + (count - 1) * (folds - 1) + known - 1)
     error = np.sqrt(noise * (1 / known - 1 / folds) * (1 + 1 / count))
     estimate = float(levels.mean())
-    return Outlook(estimate, bool(estimate + _STANDARD_ERRORS * error > leaders[0].mean()))
+    return Outlook(estimate, bool(estimate + _STANDARD_ERRORS * error > leaders.mean(axis=1).max()))

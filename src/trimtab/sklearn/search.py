@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
-from trimtab.samplers import Sampler
+from trimtab.samplers import AutoSampler, Sampler
 from trimtab.sklearn.adaptive import CrossValidation, seed_from
 from trimtab.sklearn.base import BaseSearch, Work
 from trimtab.sklearn.ensemble import ensemble_of, select
@@ -24,6 +24,8 @@ from trimtab.storage import StorageLike
 from trimtab.study.options import Options
 
 _DEFAULT_TRIALS = 50
+_FEWEST_ROUNDS = 5  # with more trials at once, the sampler would have no results to learn from
+_MOST_OPENING_TRIALS = 10
 _FEWEST_ROWS_TO_STOP_EARLY = 200
 
 
@@ -105,12 +107,15 @@ class SearchCV(BaseSearch):
         if n_trials is not None and n_trials < 1:
             raise ValueError(f"n_trials must be at least 1, not {n_trials}")
         space, seed = self._space(work), seed_from(self.random_state)
-        self._open(work, space=space, sampler=self.sampler, seed=seed)
+        round_size = max((n_trials or _DEFAULT_TRIALS) // _FEWEST_ROUNDS, 2)
+        # Racing makes a poor candidate cheap and a result noisy, so a wider look before the first model pays.
+        default = AutoSampler(n_startup_trials=min(round_size, _MOST_OPENING_TRIALS)) if self.racing else AutoSampler()
+        self._open(work, space=space, sampler=self.sampler or default, seed=seed)
         objective = CrossValidation(work, space, self.racing)
         if not work.ledger.history.judged and (first := self._as_given(space)) is not None:
             objective.run_whole(*first)
         objective.optimize(
-            work.engine.workers,
+            min(work.engine.workers, round_size),
             is_repeatable=seed is not None,
             shows_progress=bool(self.verbose),
             total_trials=n_trials,
@@ -146,11 +151,16 @@ class SearchCV(BaseSearch):
         weights, self.ensemble_score_ = select(work.problem, work.folds, work.metric, predictions)
         members = [(settled_params(work.problem, row), float(w)) for row, w in zip(leaders, weights, strict=True) if w]
         self.ensemble_ = sorted(members, key=lambda member: -member[1])
+        if len(members) == 1 or self.ensemble_score_ <= leaders[0].mean(work.metric):  # votes can lose to a margin
+            self.ensemble_ = [(settled_params(work.problem, leaders[0]), 1.0)]
+            self.ensemble_score_ = leaders[0].mean(work.metric)
 
     def _best_model(self, work: Work) -> Any:
         if not hasattr(self, "ensemble_"):
             return super()._best_model(work)
         models = [work.problem.configured(params) for params, _ in self.ensemble_]
+        if len(models) == 1:
+            return models[0]
         return ensemble_of(work.problem, models, [weight for _, weight in self.ensemble_])
 
 

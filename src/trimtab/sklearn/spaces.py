@@ -9,8 +9,9 @@ from sklearn.base import clone
 from trimtab.sklearn.problem import Params
 from trimtab.space import Categorical, Dependent, Distribution, Space
 from trimtab.space.declare import as_distribution, naming, nearest_hint
+from trimtab.space.parameter import Parameter
 
-SUBSPACE = "subspace"
+SUBSPACE = "@space"
 """The parameter that picks one dict from a list."""
 _MARK = " @"
 """Parts a parameter's own name from the branches that it lies in, as in ``model__C @SVC``."""
@@ -62,9 +63,10 @@ def _is_pair(option: Any) -> bool:
 
 def _where_it_applies(name: str, flat: Declared, estimator: Any) -> Any:
     """A parameter of a step that is itself a choice is active for the choices that have it."""
-    for step, entry in flat.items():
+    for step in sorted((step for step in flat if name.startswith(f"{step}__")), key=len, reverse=True):
+        entry = [flat[step]] if hasattr(flat[step], "get_params") else flat[step]
         choices = list(entry.choices) if isinstance(entry, Categorical) else entry
-        if name.startswith(f"{step}__") and isinstance(choices, list):
+        if isinstance(choices, list):
             inner = name.removeprefix(f"{step}__")
             owners = [model for model in choices if hasattr(model, "get_params") and _has(model, inner)]
             if not owners:
@@ -105,6 +107,8 @@ def _within(inner: Declared, prefix: str, mark: str, parent: str, values: list[A
 
 
 def _only_when(name: str, entry: Any, parent: str, values: list[Any]) -> Any:
+    if isinstance(entry, Parameter):
+        raise ValueError("Inside a list or a pair, give a space as a dict, not as a Space")
     if isinstance(entry, Dependent):
 
         def function(choice: Any, *others: Any) -> Any:

@@ -1,6 +1,6 @@
 """Early stopping for LightGBM and XGBoost, on rows taken from the training fold."""
 
-import inspect
+import warnings
 from typing import Any
 
 import numpy as np
@@ -55,9 +55,9 @@ def fit_and_stop(step: Step, train: tuple[Any, Any], valid: tuple[Any, Any], wei
     if library_of(model) == "xgboost":
         model.fit(*train, **{"verbose": False, **keywords}, eval_set=[valid], sample_weight_eval_set=listed)
         return int(model.best_iteration) + 1
-    is_recent = "eval_X" in inspect.signature(model.fit).parameters  # LightGBM 4.7 deprecates eval_set
-    rows = {"eval_X": valid[0], "eval_y": valid[1]} if is_recent else {"eval_set": [valid]}
-    model.fit(*train, **keywords, **rows, eval_sample_weight=listed)
+    with warnings.catch_warnings():  # LightGBM 4.7 prefers eval_y, but does not encode the class labels in that
+        warnings.filterwarnings("ignore", "The argument 'eval_set' is deprecated")
+        model.fit(*train, **keywords, eval_set=[valid], eval_sample_weight=listed)
     return int(model.best_iteration_ or model.n_estimators)
 
 
