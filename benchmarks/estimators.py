@@ -199,8 +199,8 @@ def sharing(_: range) -> bool:
     task = task_for("satimage", 0)
     tiny_grid = {"max_depth": list(range(1, 11)), "min_samples_leaf": list(range(1, 11))}
     unshared = [
-        time_ratio("SVC", SVC(), {"C": [1, 10, 100], "gamma": [1e-5, 1e-4]}, task.x, task.y, repeats=3),
-        time_ratio("Tiny fits", DecisionTreeClassifier(random_state=0), tiny_grid, task.x[:60], task.y[:60], repeats=3),
+        time_ratio("SVC", SVC(), {"C": [1, 10, 100], "gamma": [1e-5, 1e-4]}, task.x, task.y, repeats=7),
+        time_ratio("Tiny fits", DecisionTreeClassifier(random_state=0), tiny_grid, task.x[:60], task.y[:60], repeats=7),
     ]
     return shared >= 2.5 and min(unshared) >= 1 / 1.05
 

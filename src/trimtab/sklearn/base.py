@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from sklearn.base import is_classifier
 from sklearn.model_selection import check_cv
 from sklearn.utils import indexable
@@ -116,7 +117,7 @@ class BaseSearch(internals.BaseSearchCV):  # type: ignore[misc]
         x, y = indexable(x, y)
         routed = self._get_routed_params_for_fit(internals.metadata_for(x, params))
         cv, split_params = check_cv(self.cv, y, classifier=is_classifier(self.estimator)), routed.splitter.split
-        splits = [Split(train, test) for train, test in cv.split(x, y, **split_params)]
+        splits = [Split(np.asarray(train), np.asarray(test)) for train, test in cv.split(x, y, **split_params)]
         if not splits:
             raise ValueError("No fits were performed: the cv iterator is empty")
         self.n_splits_ = len(splits)

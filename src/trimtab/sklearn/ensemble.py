@@ -82,7 +82,7 @@ def ensemble_of(problem: Problem, estimators: Sequence[Any], weights: Sequence[f
 def select(
     problem: Problem, folds: Folds, metric: str | None, predictions: Sequence[Sequence[np.ndarray]]
 ) -> tuple[np.ndarray, float]:
-    """A weight for each candidate, given its predictions by fold, and the mean score with those weights."""
+    """A weight for each candidate, best first, given its predictions by fold; and the mean score that they give."""
     stand_in: Any = ensemble_of(problem, [], [])
     if problem.classes is not None:
         stand_in.classes_ = problem.classes
@@ -102,12 +102,13 @@ def select(
             total += Fit(0.0, test=internals.score(stand_in, x, y, problem.scorer, keywords, "raise")).score(metric)
         return total / len(cases)
 
-    counts = np.zeros(len(predictions))
-    path = []
-    for _ in range(_ROUNDS if len(predictions) > 1 else 1):
-        options = counts + np.eye(len(counts))
+    def best_of(options: np.ndarray) -> tuple[np.ndarray, float]:
         scores = np.nan_to_num([score(option) for option in options], nan=-np.inf)
-        counts = options[scores.argmax()]
-        path.append((counts, float(scores.max())))
+        return options[scores.argmax()], float(scores.max())
+
+    # It starts from the best few together, as one more vote seldom changes what a single model says.
+    path = [best_of(np.tri(len(predictions)))]
+    for _ in range(_ROUNDS if len(predictions) > 1 else 0):
+        path.append(best_of(path[-1][0] + np.eye(len(predictions))))
     counts, best = max(path, key=lambda step: step[1])
     return counts / counts.sum(), best

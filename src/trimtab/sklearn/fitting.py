@@ -56,7 +56,7 @@ def fit_family(
         if trained is None:
             trained = _train_in_stages(problem, estimator, split, start)
         else:
-            x, y = rows_of(estimator, problem.x, problem.y, split.train)
+            x, y = rows_of(estimator, problem.x, None, split.train)[0], _targets(problem, split.train)
             estimator.fit(x, *([] if y is None else [y]), **metadata_for(problem.x, problem.fit_params, split.train))
             trained = trained._replace(fit_time=time.perf_counter() - began)
     except Exception:
@@ -71,6 +71,8 @@ def fit_family(
 
 
 def _targets(problem: Problem, rows: Any) -> Any:
+    if type(problem.y) is np.ndarray:  # the general way takes a tenth of the time of a tiny fit
+        return problem.y[rows]
     return None if problem.y is None else internals.take(problem.y, rows)
 
 

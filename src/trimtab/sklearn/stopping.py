@@ -24,10 +24,11 @@ def with_validation(problem: Problem, folds: Folds, groups: Any) -> Folds:
     labels = np.ravel(problem.y) if is_classifier(problem.estimator) else None
     if labels is not None and len(labels) != len(problem.y):
         labels = None
-    splits = [Split(np.asarray(split.train), np.asarray(split.test)) for split in folds.splits]
+    splits = folds.splits
     is_in_time_order = len(splits) > 1 and all(split.train.max() < split.test.min() for split in splits)
     divided = []
     for train, test, _ in splits:
+        train = np.flatnonzero(train) if train.dtype == bool else train
         if is_in_time_order:
             held = np.arange(len(train)) >= len(train) - max(1, round(_SHARE * len(train)))
         elif groups is not None and len(np.unique(own := np.asarray(groups)[train])) > 1:
