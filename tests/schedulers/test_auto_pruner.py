@@ -224,7 +224,7 @@ def test_no_curves_break_it(sampler, seed):
         if trial.suggest_categorical("kind", ["a", "b"]) == "a":
             trial.suggest_int("depth", 1, 1 + trial.number)
         values = [trial.suggest_float("x", 0, 1), *pool]
-        for step in rng.choice(12, rng.integers(8)).tolist() if seed % 2 else range(rng.integers(8)):
+        for step in rng.permutation(12)[: rng.integers(8)].tolist() if seed % 2 else range(rng.integers(8)):
             trial.report(float(rng.choice(values)), step)
             if trial.should_prune() or rng.random() < 0.1:
                 raise tt.TrialPruned

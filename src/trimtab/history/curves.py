@@ -28,28 +28,25 @@ class Curve(NamedTuple):
     """Oriented by the study's direction, whether or not that suits the reported metric."""
     last_gap: int
     """The time of the last report that was not finite, or 0."""
+    is_in_order: bool
 
     @classmethod
     def of(cls, history: History, number: int) -> "Curve":
         reports = history.reports.get(number, {})
-        times = np.fromiter(reports, float, len(reports)) + 1.0
-        losses, last_gap = np.fromiter(reports.values(), float, len(reports)) * history.directions[0].sign, 0
-        if not np.abs(losses).max(initial=0.0) <= LARGEST:
+        steps, values, last_gap = list(reports), list(reports.values()), 0
+        times, losses = np.array(steps, dtype=float) + 1.0, np.array(values) * history.directions[0].sign
+        if not sum(map(abs, values)) <= LARGEST:
             finite = np.isfinite(losses)
             last_gap = int(times[~finite].max(initial=0))
             times, losses = times[finite], losses[finite].clip(-LARGEST, LARGEST)
-        return cls(times, losses, last_gap)
-
-    @property
-    def is_in_order(self) -> bool:
-        return bool((self.times[1:] > self.times[:-1]).all())
+        return cls(times, losses, last_gap, steps == sorted(steps))
 
     def read(self, reading: Reading) -> tuple[np.ndarray, np.ndarray]:
         """Ascending times, and the result so far at each."""
         if reading is Reading.MEAN:
             counts = np.arange(1.0, len(self.times) + 1)
             return counts, self.losses.cumsum() / counts
-        order = self.times.argsort(kind="stable")
+        order = slice(None) if self.is_in_order else self.times.argsort()
         losses = self.losses[order]
         return self.times[order], np.minimum.accumulate(losses) if reading is Reading.BEST else losses
 

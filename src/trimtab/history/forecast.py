@@ -15,7 +15,7 @@ from trimtab.history.curves import LARGEST, Curve, Reading, reading_of
 from trimtab.history.events import Ending
 from trimtab.history.history import History
 from trimtab.numerics.curves import CurveModel, Forecast, Rungs
-from trimtab.space import Categorical
+from trimtab.space import Categorical, Cell
 
 _BEST_EXAMPLES, _LATEST_EXAMPLES = 16, 16
 _REFIT_EVERY = 8
@@ -48,6 +48,7 @@ class Forecaster:
         sampled = np.array([self._sampled(history, number, curve) for number, curve in examples.items()])
         self._model = CurveModel(self._rungs, sampled, np.array(losses), self._offsets(positions), is_same_metric)
         self._made: dict[int, tuple[tuple[int, bool], Forecast | None]] = {}
+        self._likenesses: dict[tuple[Cell | None, ...], np.ndarray] = {}
         self._winners: set[int] = set()
 
     def rung(self, history: History, number: int) -> int:
@@ -75,8 +76,10 @@ class Forecaster:
         curve = Curve.of(history, number)
         if not len(curve.times):
             return None
-        offset = self._offsets(self._positions(history, [number]))[0]
-        return self._model.forecast(self._sampled(history, number, curve), rung, offset)
+        cells = tuple(map(history.point(number).get, self._distributions))
+        if cells not in self._likenesses:
+            self._likenesses[cells] = self._model.likeness(self._offsets(self._positions(history, [number])))
+        return self._model.forecast(self._sampled(history, number, curve), rung, self._likenesses[cells])
 
     def _pace(self, history: History, number: int) -> float:
         """Trials that declare different lengths are compared at equal shares of them."""
@@ -93,7 +96,9 @@ class Forecaster:
 
     def _offsets(self, positions: np.ndarray) -> np.ndarray:
         offsets = positions - self._origin
-        return np.where(np.isnan(offsets) | (self._is_choice & (offsets != 0)), 0.5, offsets.clip(-2.0, 2.0))
+        return np.where(
+            np.isnan(offsets) | (self._is_choice & (offsets != 0)), 0.5, np.minimum(np.maximum(offsets, -2.0), 2.0)
+        )
 
 
 class Forecasts:

@@ -5,6 +5,7 @@ lags, signs that it is catching up, and its settings, to how far behind it will 
 with one whole curve, and a few more overrule it.
 """
 
+import bisect
 import math
 from typing import NamedTuple
 
@@ -45,11 +46,13 @@ class Rungs:
         self.samples = times[np.concatenate(picks)]
         self.means = np.repeat(np.diag([1 / len(pick) for pick in picks]), list(map(len, picks)), axis=0)
         """One column a rung, which averages the samples since the rung before."""
-        self.earlier = np.maximum(np.arange(len(ends)) - 2, 0)
-        """The rung from which each one's trend is measured."""
         self.left = -np.log(self.shares)
         """The log time from each rung to the end."""
-        self.spans = np.maximum(self.left[self.earlier] - self.left, 1e-9)
+        earlier = np.maximum(np.arange(len(ends)) - 2, 0)
+        self.earlier: list[int] = earlier.tolist()
+        """The rung from which each one's trend is measured."""
+        self.horizons: list[float] = (self.left / np.maximum(self.left[earlier] - self.left, 1e-9)).tolist()
+        """The log time that is left, as a multiple of that over which the trend is measured."""
 
 
 class Forecast(NamedTuple):
@@ -86,17 +89,21 @@ class CurveModel:
                 self._unit, agreement = -self._unit, -agreement
 
         left, ones = rungs.left, np.ones(len(rungs.left))
-        self._reference = self._levels(curves[0])
-        # When the best curve first reached each level. Above its start, it is continued along its first slope.
-        path = np.minimum.accumulate(self._reference) + 1e-6 * left
-        slope = max(path[0] - path[min(2, len(path) - 1)], 0.05)
-        self._path = np.append(path[0] + 1e4 * slope, path), np.append(-left[0] - 1e4, -left)
+        levels = self._levels(curves)
+        self._reference: list[float] = levels[0].tolist()
+        # The log time at which the best curve first rose to each height. Before its start, it keeps its first slope.
+        heights = -np.minimum.accumulate(levels[0]) - 1e-6 * left
+        slope = max(heights[min(2, len(left) - 1)] - heights[0], 0.05)
+        self._heights: list[float] = [float(heights[0] - 1e4 * slope), *heights.tolist()]
+        self._log_times: list[float] = [float(-left[0] - 1e4), *(-left).tolist()]
+        rows = levels.tolist()
+        features = np.array([[self._features(row, rung) for row in rows] for rung in range(len(left))])
+        behind = np.arcsinh(gaps / self._loss_unit)
 
-        features, behind = self._features(curves).swapaxes(0, 1), np.arcsinh(gaps / self._loss_unit)
         # Where those that led have ended behind, the prior is wrong, and is given up sooner than its width would allow.
         crossing = np.maximum(-_correlations(features[..., 1], behind), 0.0) * (1.0 - 1.0 / len(losses))
         self._distrust = _DISTRUST_FOR_CROSSING * float(crossing.max())
-        reach = np.minimum(left / rungs.spans, _TREND_REACH)
+        reach = np.minimum(rungs.horizons, _TREND_REACH)
         prior = (_DRIFT * left) ** 2 + _LEAST_VARIANCE + 0.05 * mismatch
         means = [0.0 * ones, _LASTING**left, _TREND * reach, _MOMENTUM * ones, _REPLAY * ones]
         stds = [prior**0.5, _LASTING_STD * left + 0.05 + 2 * mismatch + crossing, _TREND_STD * reach + 0.05]
@@ -105,7 +112,7 @@ class CurveModel:
 
         surprises = behind - (features * self._weights[:, None]).sum(axis=2)
         self._basis = features * self._stds[:, None]
-        kernels = self._basis @ self._basis.swapaxes(1, 2) + self._likeness(offsets[:, None])
+        kernels = self._basis @ self._basis.swapaxes(1, 2) + self.likeness(offsets[:, None])
         self._inverses = np.linalg.inv(kernels + (features**2 @ _NOISE)[..., None] * np.eye(len(losses)))
         self._alphas = (self._inverses @ surprises[..., None])[..., 0]
         # The kernel's size is learned at each rung, so a rung that has misled is trusted less.
@@ -114,43 +121,52 @@ class CurveModel:
 
     def _levels(self, curves: np.ndarray) -> np.ndarray:
         """At each rung, the distance from where the best curve ends: linear nearby, and logarithmic far away."""
-        return np.arcsinh((curves - self._end) / self._unit) @ self._rungs.means
+        return np.arcsinh((curves - self._end) / self._unit).dot(self._rungs.means)
 
-    def _features(self, curves: np.ndarray) -> np.ndarray:
-        """For each curve and rung: 1, the lag, its trend, and how much of it two extrapolations make up."""
-        rungs, levels = self._rungs, self._levels(curves)
-        features = np.ones((*levels.shape, len(_NOISE)))
-        features[..., 1] = lags = levels - self._reference
-        features[..., 2] = lags - lags[:, rungs.earlier]
+    def _features(self, levels: list[float], rung: int) -> tuple[float, ...]:
+        """1, the lag, its trend, and how much of it two extrapolations make up. On floats, which is faster."""
+        earlier, horizon = self._rungs.earlier[rung], self._rungs.horizons[rung]
+        now, before = levels[rung], levels[earlier]
+        lag = now - self._reference[rung]
+        trend = lag - before + self._reference[earlier]
+        if lag <= 0:
+            return 1.0, lag, trend, 0.0, 0.0
         # The curve keeps its slope in log time...
-        raw = np.sinh(levels)
-        ends = np.arcsinh(raw + (raw - raw[:, rungs.earlier]) / rungs.spans * rungs.left)
-        features[..., 3] = np.maximum(ends, -0.3) - lags
+        raw = math.sinh(now)
+        coasting = max(math.asinh(raw + (raw - math.sinh(before)) * horizon), -0.3)
         # ...or it follows the best curve's path at its own pace, as a slow learner does.
-        path, times = self._path
-        reached = np.interp(-levels, -path, times)
-        pace = np.minimum(np.maximum((reached - reached[:, rungs.earlier]) / rungs.spans, 0.0), 1.2)
-        features[..., 4] = np.interp(reached + pace * rungs.left, times, path) - lags
-        features[..., 3:] = np.minimum(features[..., 3:], 0.0) * np.tanh(10.0 * np.maximum(lags, 0.0))[..., None]
-        return features
+        reached = _interpolate(-now, self._heights, self._log_times)
+        progress = (reached - _interpolate(-before, self._heights, self._log_times)) * horizon
+        progress = min(max(progress, 0.0), -1.2 * self._log_times[rung + 1])
+        following = -_interpolate(reached + progress, self._log_times, self._heights)
+        onset = math.tanh(10.0 * lag)
+        return 1.0, lag, trend, onset * min(coasting - lag, 0.0), onset * min(following - lag, 0.0)
 
-    def _likeness(self, offsets: np.ndarray) -> np.ndarray:
+    def likeness(self, offsets: np.ndarray) -> np.ndarray:
         """A Matérn kernel: trials with like settings stray from their forecasts alike."""
         differences = self._offsets - offsets
         distances = np.sqrt((differences * differences).sum(axis=-1) / max(offsets.shape[-1], 1)) / _SETTINGS_SCALE
         return _SETTINGS_VARIANCE * (1.0 + distances) * np.exp(-distances)
 
-    def forecast(self, curve: np.ndarray, rung: int, offset: np.ndarray) -> Forecast:
+    def forecast(self, curve: np.ndarray, rung: int, likeness: np.ndarray) -> Forecast:
         """What `curve` holds beyond that rung is not used."""
-        features = self._features(curve[None])[0, rung]
+        features = np.array(self._features(self._levels(curve).tolist(), rung))
         basis = features * self._stds[rung]
-        cross = self._basis[rung] @ basis + self._likeness(offset)
-        mean = float(features @ self._weights[rung] + cross @ self._alphas[rung])
-        unexplained = max(basis @ basis + _SETTINGS_VARIANCE - cross @ self._inverses[rung] @ cross, 0.0)
-        std = math.sqrt(self._variances[rung] * (unexplained + features**2 @ _NOISE))
+        cross = self._basis[rung].dot(basis) + likeness
+        mean = float(features.dot(self._weights[rung]) + cross.dot(self._alphas[rung]))
+        unexplained = max(basis.dot(basis) + _SETTINGS_VARIANCE - cross.dot(self._inverses[rung]).dot(cross), 0.0)
+        std = math.sqrt(self._variances[rung] * (unexplained + (features * features).dot(_NOISE)))
         behind = max(mean, 0.0) + 0.2 * std
         loss, high = (float(self._best + self._loss_unit * math.sinh(min(z, 100.0))) for z in (behind, behind + std))
         return Forecast(loss, high, mean / std - self._distrust)
+
+
+def _interpolate(x: float, xs: list[float], ys: list[float]) -> float:
+    """As `np.interp`, which is slow for one number."""
+    after = bisect.bisect(xs, x)
+    if not 0 < after < len(xs):
+        return ys[-1 if after else 0]
+    return ys[after] + (ys[after - 1] - ys[after]) * (xs[after] - x) / (xs[after] - xs[after - 1])
 
 
 def _correlations(rows: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -33,7 +33,8 @@ class AutoPruner(Pruner):
         if forecaster is None:
             return Review.CONTINUE
         if math.isfinite(reports[step := next(reversed(reports))]):
-            is_hopeless = _deficit(history, number, forecaster) > _margin(known)
+            deficit = _deficit(history, number, forecaster)
+            is_hopeless = deficit > _MARGIN and deficit > _margin(known)  # the first test is quicker
         else:  # twice in a row, and well past any step at which that has happened to a complete trial
             is_hopeless = step >= 2 * forecaster.last_gap and _has_diverged(reports)
         return Review.STOP if is_hopeless and not forecaster.has_won(history, number) else Review.CONTINUE
