@@ -44,6 +44,19 @@ def test_a_right_guess_is_left_alone():
     assert all(0 <= value <= 1 for trial in study.trials for value in trial.params.values())
 
 
+def test_a_widening_that_does_not_pay_is_taken_back_but_not_the_users_own():
+    def cliff(trial):
+        x, y = (trial.suggest_float(name, 0, 1, limits=(-9, 9)) for name in "xy")
+        return (1 - x if x <= 1 else 0.5) + (y - 0.4) ** 2
+
+    study = random_study()
+    study.optimize(cliff, n_trials=1)
+    study.set_space({"y": tt.Float(0, 1.5)})
+    study.optimize(cliff, n_trials=45, refine=True)
+    assert sum(trial["x"] > 1 for trial in study.trials) >= 4
+    assert (study.space["x"].high, study.space["y"].high) == (1, 1.5)
+
+
 def test_a_run_in_two_parts_equals_a_run_in_one(path):
     whole = tt.create_study(seed=0)
     whole.optimize(misguessed, n_trials=52, refine=True)

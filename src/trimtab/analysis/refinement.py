@@ -9,7 +9,7 @@ from typing import Any
 from trimtab.analysis import ranges
 from trimtab.analysis.findings import Examination, trials_needed
 from trimtab.analysis.ranges import Range, Ranges
-from trimtab.analysis.widening import best_inside, widenings
+from trimtab.analysis.widening import best_inside, retreats, widenings
 from trimtab.history import History
 from trimtab.space.layout import distribution_from_json
 
@@ -17,6 +17,7 @@ Change = tuple[Ranges, Any]
 """All the overrides of a new round, and its note."""
 
 _NARROWS_FROM = 48
+_WIDENING = "widened", "stalled"
 _RISK = 0.1
 _MOST_TRIALS = 150
 _FINEST = 4  # a step is never cut into more parts than this
@@ -36,6 +37,8 @@ def refine(history: History) -> Change | None:
     if _is_stalled(history) and (change := _shake_up(history)):
         return change
     if change := _change(history, "widened", widenings(history, is_stuck=False), _wide(history)):
+        return change
+    if change := _retreat(history):
         return change
     may_narrow = len(history.directions) == 1 and number >= max(_NARROWS_FROM, 2 * trials_needed(space))
     return _narrow(history) if may_narrow and _is_due(number, least_gap=16, per_doubling=4) else None
@@ -61,7 +64,11 @@ def _is_stalled(history: History) -> bool:
     patience = 10 + len(history.space)
     if history.rounds and len(history) - history.rounds[-1].first_number < patience:
         return False
-    news = [one.first_number for one in history.rounds if not one.automatic or one.note["why"] != "narrowed"]
+    news = [
+        one.first_number
+        for one in history.rounds
+        if not one.automatic or one.note["why"] not in ("narrowed", "retreated")
+    ]
     since = max([0, *news, *best_inside(history).values()])
     return len(history) - since > max(patience, since / 2)
 
@@ -77,6 +84,16 @@ def _shake_up(history: History) -> Change | None:
             is_coarse = own.step is not None and current.step * _FINEST > own.step
             moved |= {name: finer} if is_coarse and not ranges.edge_of(current, best[name]) else {}
     return _change(history, "stalled", moved, {})
+
+
+def _retreat(history: History) -> Change | None:
+    """Takes back widenings that have not paid, as a wider range makes every later trial less likely to."""
+    widenings_at = [one.first_number for one in history.rounds if one.automatic and one.note["why"] in _WIDENING]
+    if not widenings_at:
+        return None
+    since, wide = widenings_at[-1], _wide(history)
+    moved = retreats(history, history.space, since)
+    return _change(history, "retreated", moved, wide | retreats(history, wide, since))
 
 
 def _narrow(history: History) -> Change | None:
