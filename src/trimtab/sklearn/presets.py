@@ -147,7 +147,7 @@ def _tree(model: Any, setting: Setting) -> Declared:
 
 def _forest(model: Any, setting: Setting) -> Declared:
     """More trees never hurt, so their number stays as given."""
-    space = {"max_features": _scale(0.03, 1.0, limits=(1e-4, 1.0)), "min_samples_leaf": _rows(1, 20, setting)}
+    space: Declared = {"max_features": _scale(0.03, 1.0, limits=(1e-4, 1.0)), "min_samples_leaf": _rows(1, 20, setting)}
     if is_classifier(model):
         space["criterion"] = ["gini", "entropy"]
     needs_bootstrap = model.oob_score or model.max_samples is not None
