@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     )
     from trimtab.trial import Trial, TrialState, create_trial
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Categorical",

@@ -20,7 +20,7 @@ class Encoding:
         self._index = {name: column for column, name in enumerate(self.names)}
         self.distributions = [parameter.sole for parameter in self._parameters]
         self.sizes = np.array([np.inf if d is None else float(d.size) for d in self.distributions])
-        self.is_choice = np.array([isinstance(d, Categorical) for d in self.distributions])
+        self.is_choice = np.array([isinstance(d, Categorical) for d in self.distributions], dtype=bool)
         self._to_snap = [(c, d) for c, d in enumerate(self.distributions) if d is not None and d.size < np.inf]
         self._conditional = [(c, p) for c, p in enumerate(self._parameters) if _may_be_inactive(p)]
 
