@@ -23,7 +23,7 @@ class _Key(np.random.bit_generator.ISeedSequence):
     def __init__(self, key: tuple[int | str, ...]) -> None:
         self._hash = hashlib.shake_128(repr(key).encode())
 
-    def generate_state(self, n_words: int, dtype: np.typing.DTypeLike = np.uint32) -> np.ndarray:
+    def generate_state(self, n_words: int, dtype: "np.typing.DTypeLike" = np.uint32) -> np.ndarray:
         kind = np.dtype(dtype)
         return np.frombuffer(self._hash.digest(n_words * kind.itemsize), kind)
 
