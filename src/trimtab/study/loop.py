@@ -17,7 +17,8 @@ from trimtab.execution.trial import Job
 from trimtab.history import Ending, History
 from trimtab.logging import logger, printable
 from trimtab.study.budget import Budget
-from trimtab.study.desk import Desk, Shift
+from trimtab.study.custody import Shift
+from trimtab.study.desk import Desk
 from trimtab.study.lagging import LaggedHistory
 from trimtab.study.liveness import Heartbeat, fail_dead_trials
 from trimtab.study.options import Options
@@ -72,8 +73,8 @@ class Run:
             if options.deterministic:
                 self._view = LaggedHistory(self._journal, self._name, int(options.placement.workers))
             if options.placement.backend is not None:
-                self._desk.shifts[self._name] = Shift(self._view)
-                stack.callback(self._desk.shifts.pop, self._name)
+                self._desk.custody.shifts[self._name] = Shift(self._view)
+                stack.callback(self._desk.custody.shifts.pop, self._name)
             total = None if left == math.inf else int(left)
             self._progress = Progress(self._desk, total, options.timeout, options.show_progress_bar)
             stack.callback(self._progress.close)
