@@ -328,3 +328,24 @@ def test_a_population_says_when_the_budget_ends_its_forks(caplog):
     study.optimize(train, n_trials=4)
     assert [trial.last_step for trial in study.trials] == [5] * 4
     assert caplog.text.count("No more members are replaced") == 1
+
+
+def test_a_population_does_not_wait_for_an_asked_trial():
+    study = tt.create_study(scheduler=tt.schedulers.PBT(4, 2), seed=0)
+    trial = study.ask()
+    study.optimize(train)
+    study.tell(trial, train(trial))
+    assert len(study.get_trials(states=[TrialState.COMPLETE])) == 5
+
+
+def test_a_population_that_was_cut_short_says_how_to_go_on():
+    study = tt.create_study(scheduler=tt.schedulers.PBT(4, 2), seed=0)
+    study.optimize(train, callbacks=lambda *_: study.stop())
+    with pytest.raises(ValueError, match="paused go on"):
+        study.best_checkpoint()
+    assert len(study.best_checkpoint(study.get_trials(states=[TrialState.WAITING])[0].number)) == 2
+
+
+def test_a_population_warns_of_an_objective_that_never_reports():
+    with pytest.warns(tt.exceptions.TrimtabWarning, match="report and save"):
+        tt.create_study(scheduler=tt.schedulers.PBT(2)).optimize(lambda trial: trial.suggest_float("x", 0, 1))

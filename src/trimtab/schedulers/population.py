@@ -44,8 +44,7 @@ class Population(ABC):
     def review(self, history: History, number: int) -> Review:
         if number not in history.checkpoints or number not in history.step_counts:
             if len(history.reports.get(number, ())) == 2 * self.interval and seat_of(history, number) is not None:
-                name = type(self).__name__
-                warn(f"{name} needs the objective to use trial.steps, and to save a checkpoint each interval.")
+                self._warn_of_loop()
             return Review.CONTINUE
         has_arrived = self._generation(history.checkpoints[number].step) > self._began(history, number)
         return Review.PAUSE if has_arrived and seat_of(history, number) is not None else Review.CONTINUE
@@ -61,6 +60,8 @@ class Population(ABC):
         if (member := self._newcomer(history, roster, live)) is not None:
             return Start(Seat(member, 0)._asdict())
         paused = {n: self._generation(history.checkpoints[n].step) for n in live if n in history.paused}
+        if not live and not roster.has_forked and history.leaders and not self._has_met(history):
+            self._warn_of_loop()
         if not paused or any(number in history.to_retry for number in roster.holders.values()):
             return Wait()
         generation = min(paused.values())
@@ -70,6 +71,15 @@ class Population(ABC):
         ranked = sorted(met, key=lambda number: (loss_at(history, number), number))
         # Forks come first, while their parents are still paused.
         return self._fork(history, roster, generation, ranked) or Resume(ranked[0])
+
+    def _has_met(self, history: History) -> bool:
+        """Whether the best trial had a chance to pause."""
+        best = history.leaders[0][1]
+        return best in history.reports and best in history.last_saved and best in history.step_counts
+
+    def _warn_of_loop(self) -> None:
+        name = type(self).__name__
+        warn(f"{name} needs the objective to use trial.steps, and to report and save a checkpoint each interval.")
 
     def _generation(self, step: int) -> int:
         """How many whole intervals are trained after that step."""

@@ -45,13 +45,14 @@ class Starter(NamedTuple):
         retry_of = next((n for n in history.to_retry if n in self.stored.to_retry), None) if has_room else None
         if retry_of is not None and (not history.waiting or retry_of in history.checkpoints):
             return self._start(Start(), retry_of)
-        move = moves.next_move(scheduler, history)
+        # A trial from `ask` cannot pause, so a scheduler must not count on it.
+        move = Start() if is_asked(self.run) else moves.next_move(scheduler, history)
         if not has_room:
             turn, events = self._follow(moves.without_adding(history, move))
             return turn._replace(forgoes_fork=isinstance(move, Fork)), events
         if retry_of is not None and isinstance(move, Wait):  # it will not start the queued trials that come first
             return self._start(Start(), retry_of)
-        turn, events = self._follow(Start() if is_asked(self.run) and not isinstance(move, Start) else move)
+        turn, events = self._follow(move)
         if turn.lacks_point and isinstance(move := moves.last_resort(history), Resume):
             return self._follow(move)
         return turn, events

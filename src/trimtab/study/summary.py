@@ -94,6 +94,8 @@ def _failure_warning(history: History) -> str | None:
 
 
 def why_no_best(history: History) -> str:
+    if history.paused and TrialState.COMPLETE not in history.states:
+        return "No trial is complete yet. Those that are paused go on at the next call of optimize."
     return (
         "No trial meets the constraints yet." if TrialState.COMPLETE in history.states else "No trial is complete yet."
     )
