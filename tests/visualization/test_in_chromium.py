@@ -7,7 +7,7 @@ from conftest import require
 from shown_studies import MARKUP, markup_study, network_study, population_study
 from support import bowl, random_study
 
-from trimtab.dashboard import make_server
+from trimtab.dashboard import make_server, watching
 
 OFFLINE = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 SOFTWARE_WEBGL = "--enable-unsafe-swiftshader"
@@ -136,3 +136,19 @@ def test_an_open_page_follows_a_study_from_its_start(page, path, dashboard):
     page.get_by_text("From 14 trials").wait_for()
     server.shutdown()
     page.locator("#status", has_text="has stopped").wait_for()
+
+
+def test_plotly_is_loaded_while_a_long_log_is_read(page, path, dashboard, monkeypatch):
+    random_study(storage=path, study_name="long").optimize(bowl, 12)
+    may_read, view = threading.Event(), watching.Follower.view
+    monkeypatch.setattr(watching, "_MANY_EVENTS", 10)
+    monkeypatch.setattr(watching.Follower, "view", lambda self: may_read.wait(90) and view(self))
+    try:
+        page.goto(f"{dashboard().address}/studies/1", wait_until="commit")
+        page.wait_for_function("() => 'Plotly' in window")
+        assert page.locator("main").text_content() == "longReading the trials…"
+    finally:
+        may_read.set()
+    page.locator("#history-0 .point").nth(11).wait_for()
+    assert "12 complete" in page.locator("main").text_content()
+    assert [part.get_attribute("id") for part in page.locator("section").all()[:2]] == ["history-0", "advice"]

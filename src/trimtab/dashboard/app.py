@@ -64,7 +64,10 @@ def create_app(storage: Storage) -> Flask:
 
     @app.get("/studies/<int:study_id>")
     def overview(study_id: int) -> Response:
-        with (study := watch.study(study_id)).view() as view:
+        study = watch.study(study_id)
+        if request.headers.get("Sec-Fetch-Dest") == "document" and study.is_far_behind():
+            return Response(pages.overview_to_come(study))
+        with study.view() as view:
             return unless_seen(study.version, lambda: pages.overview(study, view))
 
     @app.get("/studies/<int:study_id>/panels/<key>")

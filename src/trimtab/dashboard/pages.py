@@ -101,6 +101,12 @@ def overview(study: Follower, view: View) -> Html:
     return page(study.name, [answer, slots], study, "Overview")
 
 
+def overview_to_come(study: Follower) -> Html:
+    """The browser asks for the rest at once, and loads Plotly while a long log is read."""
+    waiting = tag("p", "Reading the trials…", class_="empty", id="reading")
+    return page(study.name, [live("answer", tag("h1", printable(study.name)), waiting)], study, "Overview")
+
+
 def comparison(studies: Sequence[Follower], objective: int) -> Html:
     """A column for each study."""
     facts: dict[str, dict[int, Any]] = {"Goal": {}, "Trials": {}, "Best": {}}

@@ -9,6 +9,8 @@ from trimtab.storage import Storage
 from trimtab.study.journal import Journal
 from trimtab.visualization.panels import View
 
+_MANY_EVENTS = 20_000
+
 
 class Follower:
     def __init__(self, storage: Storage, study_id: int, name: str) -> None:
@@ -25,6 +27,10 @@ class Follower:
             if self._view is None or self._view.history is not history or self._seen != self.journal.position:
                 self._view, self._seen = View(history, {}), self.journal.position
             yield self._view
+
+    def is_far_behind(self) -> bool:
+        """Whether a view would take a while. This waits for no other reader."""
+        return bool(next(iter(self.journal.storage.read(self.id, self.journal.position + _MANY_EVENTS)), None))
 
     @property
     def version(self) -> str:

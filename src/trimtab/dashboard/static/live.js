@@ -107,13 +107,15 @@ function showStatus(problem) {
   statusLine.className = problem ? "failed" : "running";
 }
 
-if (!document.getElementById("problem")) {
-  showStatus();
-  repeat(() => refreshPage().then(showStatus, showStatus), 0);
+async function follow() {
+  const refresh = () => refreshPage().then(showStatus, showStatus);
   const refreshQuickPanels = () => refreshPanels("[data-source][data-quick]");
-  refreshQuickPanels().then(() => {
-    // Models are fitted only once the first plot shows, which they would delay.
-    repeat(refreshQuickPanels, 0);
-    repeat(() => refreshPanels("[data-source]:not([data-quick])"), 3);
-  });
+  showStatus();
+  if (document.getElementById("reading")) await Promise.allSettled([loadPlotly(), refresh()]);
+  repeat(refresh, 0);
+  await refreshQuickPanels(); // models are fitted only once the first plot shows, which they would delay
+  repeat(refreshQuickPanels, 0);
+  repeat(() => refreshPanels("[data-source]:not([data-quick])"), 3);
 }
+
+if (!document.getElementById("problem")) follow();
