@@ -26,7 +26,7 @@ class _Stance(NamedTuple):
     growth: float
 
 
-_TRUSTING = _Stance(1.5, 0.06, 0.5)
+_TRUSTING = _Stance(2.0, 0.12, 0.5)
 _DOUBTING = _Stance(0.3, 0.02, 0.75)  # once a best has been found outside the user's ranges
 _STUCK = _Stance(-0.3, -1.0, 0.5)
 
