@@ -1,9 +1,12 @@
 PYTHON ?= python3
 
-.PHONY: demo test test-oldest lint
+.PHONY: demo docs test test-oldest lint
 
 demo: .venv-demo/.ready
 	.venv-demo/bin/python -m trimtab.demo
+
+docs: .venv-test/.ready
+	.venv-test/bin/python docs/make_api.py
 
 test: .venv-test/.ready
 	.venv-test/bin/python -m pytest

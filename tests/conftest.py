@@ -1,5 +1,7 @@
 import importlib.util
 import os
+import re
+from pathlib import Path
 
 import pytest
 from postgres_server import PostgresServer, find_programs
@@ -68,3 +70,19 @@ def learner():
 @pytest.fixture(params=[tt.samplers.RandomSampler, tt.samplers.AutoSampler])
 def any_sampler(request):
     return request.param()
+
+
+@pytest.fixture
+def run_page(tmp_path, monkeypatch):
+    """Runs a page's Python blocks from top to bottom, and gives the names that they leave."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(page):
+        names = {"__name__": __name__}
+        exec(
+            "\n".join(re.findall(r"```python\n(.*?)```", (Path(__file__).parents[1] / page).read_text(), re.DOTALL)),
+            names,
+        )
+        return names
+
+    return run

@@ -1,4 +1,5 @@
 import re
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -7,20 +8,9 @@ import pytest
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.fixture
-def run_page(tmp_path, monkeypatch):
-    """Runs a page's Python blocks from top to bottom, and gives the names that they leave."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(page):
-        names = {"__name__": __name__}
-        exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)), names)
-        return names
-
-    return run
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/studies.md", "docs/parallel.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/studies.md", "docs/parallel.md", "docs/advice.md", "docs/default-pruner.md"]
+)
 def test_the_examples_run_as_written(run_page, page):
     assert run_page(page)["study"].best_value >= 0
 
@@ -60,3 +50,13 @@ def test_links_between_pages_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\(([\w/-]+\.md)", page.read_text()):
             assert (page.parent / target).is_file(), f"{page.name} links to {target}"
+
+
+def test_no_page_with_code_is_left_out_of_the_tests():
+    tests = "".join(path.read_text() for path in ROOT.glob("tests/**/test_*.py"))
+    assert [p.name for p in ROOT.glob("docs/*.md") if "```python" in p.read_text() and p.name not in tests] == []
+
+
+def test_the_reference_matches_the_docstrings():
+    make_api = runpy.run_path(str(ROOT / "docs/make_api.py"))
+    assert make_api["page"]() == make_api["PAGE"].read_text(encoding="utf-8"), "Run: make docs"

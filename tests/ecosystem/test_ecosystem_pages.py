@@ -1,12 +1,11 @@
 from libraries import library
-from test_manual import run_page  # noqa: F401
 
 
-def test_the_page_on_moving_over(run_page):  # noqa: F811
+def test_the_page_on_moving_over(run_page):
     assert len(run_page("docs/migrating.md")["study"].trials) == 20
 
 
-def test_the_page_on_integrations(run_page):  # noqa: F811
+def test_the_page_on_integrations(run_page):
     for name in ("lightgbm", "optuna", "ray"):
         library(name)
     shown = run_page("docs/integrations.md")

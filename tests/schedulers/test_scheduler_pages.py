@@ -1,10 +1,9 @@
 from support import states
-from test_manual import run_page  # noqa: F401
 
 import trimtab as tt
 
 
-def test_the_page_on_pruning(run_page):  # noqa: F811
+def test_the_page_on_pruning(run_page):
     names = run_page("docs/pruning.md")
     study = names["study"]
     assert names["model"]["weight"] ** 2 < study.best_value
@@ -15,6 +14,6 @@ def test_the_page_on_pruning(run_page):  # noqa: F811
     assert set(states(study)) == {"COMPLETE", "PRUNED"}
 
 
-def test_the_page_on_populations(run_page):  # noqa: F811
+def test_the_page_on_populations(run_page):
     schedule = run_page("docs/population.md")["schedule"]
     assert schedule.at(29)["rate"] < schedule.at(0)["rate"] / 2
