@@ -47,6 +47,7 @@ class Ending(StrEnum):
 
 
 ASK_RUN = "ask"
+ADDED_RUN = "added"
 
 
 def is_asked(run: str) -> bool:

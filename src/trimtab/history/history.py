@@ -125,6 +125,8 @@ class History:
         self.to_retry: dict[int, None] = {}
         self.judged: list[int] = []
         """The complete, pruned and bad trials, in the order in which they ended."""
+        self.timed: list[int] = []
+        """The complete trials that `optimize` ran in one go, so that their start and end show their cost."""
         self.leaders: list[tuple[float, int]] = []
         """The loss and number of the best complete and feasible trials, best first."""
         self._front: Front | None = None
@@ -410,6 +412,9 @@ class History:
 
         if number not in self.confirms:
             self._judge(number, ending, has_a_point=bool(cells))
+        is_timed = run != events.ADDED_RUN and not events.is_asked(run) and number not in self.resumed_at
+        if is_timed and ending is Ending.COMPLETE:
+            self.timed.append(number)
         if self.last_saved and number not in self.to_retry:
             self._keep_only_best_checkpoints(number)
 

@@ -24,6 +24,8 @@ class Context:
     """Cells that the point must have."""
     is_new: Callable[[Point], bool]
     """False for a repeat. The study replaces one with a random point, so a sampler does better to avoid it."""
+    time_left: float | None = None
+    """The share of the timeout that is left, if that will end the run. Only then may durations affect a choice."""
 
 
 class Proposal(NamedTuple):

@@ -11,6 +11,7 @@ from trimtab.numerics.maximiser import Region, ranked_candidates
 from trimtab.samplers import window as windows
 from trimtab.samplers.acquiring import Acquisition
 from trimtab.samplers.base import Context, Proposal
+from trimtab.samplers.costs import toll_for
 from trimtab.samplers.guided import Guided
 from trimtab.samplers.hunches import hunches_for
 from trimtab.samplers.prospects import Prospects, Surrogate
@@ -37,16 +38,19 @@ def propose(
     batch = 128 if len(history.judged) <= 100 else 64
     climbs = 3 if is_smooth and len(space) > 12 else 0
 
-    def coordinates(units: np.ndarray) -> np.ndarray:
-        return locate(encoding.legalise(units))
-
     def search(acquisition: Acquisition) -> np.ndarray:
         score = acquisition.score(prospects)
         leading = prospects.leading_rows[: _ANCHORS * len(history.directions) ** 2]
         if guided is not None:
             leading = np.vstack([leading, *guided.favourites])
         anchors = region.clip(np.where(np.isnan(leading), 0.5, leading))
-        return ranked_candidates(lambda units: score(coordinates(units)), region, anchors, context.rng, batch, climbs)
+
+        def worth(units: np.ndarray) -> np.ndarray:
+            rows = encoding.legalise(units)
+            # A confidence bound is not the log of a gain, so no cost can be set against it.
+            return score(locate(rows)) - (0.0 if toll is None or acquisition.name == "ucb" else toll(rows))
+
+        return ranked_candidates(worth, region, anchors, context.rng, batch, climbs)
 
     # Threads slow matrices this small down, and their number would change the rounding.
     with _libraries.limit(limits=1, user_api="blas"):
@@ -54,8 +58,12 @@ def propose(
         guided = Guided(surrogate, features, hunches) if hunches else None
         locate: Any = features if guided is None else guided.coordinates
         prospects = Prospects(guided or surrogate, locate, window, pending, history, context.number)
+        toll = None if context.time_left is None else toll_for(encoding, history, context.time_left)
         candidates = (acquisition._replace(xi=0.0) if window.is_close_up else acquisition).choose(
-            search, lambda units: prospects.objectives[0].predict(coordinates(units))[0], note, context.rng
+            search,
+            lambda units: prospects.objectives[0].predict(locate(encoding.legalise(units)))[0],
+            note,
+            context.rng,
         )
     for units in candidates[:_MOST_CANDIDATES_TRIED]:
         point = encoding.point(units, context.fixed)

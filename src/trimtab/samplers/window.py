@@ -47,8 +47,8 @@ def overview(encoding: Encoding, history: History, size: int) -> Window:
     if len(numbers) > size:
         best = [number for _, number in history.leaders[: size // 8]]
         if len(history.directions) > 1:
-            best = _evenly(history.front, size // 2)
-        spread = _evenly(numbers, (size - len(best)) // 3)
+            best = evenly(history.front, size // 2)
+        spread = evenly(numbers, (size - len(best)) // 3)
         numbers = list(dict.fromkeys([*best, *spread, *numbers[: -size - 1 : -1]]))[:size]
     numbers, dimensions = numbers + telling_pauses(history, size // 3), len(encoding.names)
     return Window(False, numbers, encode(encoding, history, numbers), np.zeros(dimensions), np.ones(dimensions))
@@ -73,5 +73,5 @@ def close_up(encoding: Encoding, history: History, size: int) -> Window | None:
     return Window(True, [numbers[i] for i in nearest], rows[nearest], low, high)
 
 
-def _evenly(numbers: list[int], count: int) -> list[int]:
+def evenly(numbers: list[int], count: int) -> list[int]:
     return numbers if len(numbers) <= count else [numbers[i * len(numbers) // count] for i in range(count)]

@@ -6,7 +6,7 @@ from typing import Any
 
 from trimtab.execution.results import Goal, Verdict, as_number, named_numbers, plain_metrics
 from trimtab.history import Ending, Event, FrozenTrial, History, TrialState
-from trimtab.history.events import Annotated, Constrained, Finished, Queued, Reported, Started
+from trimtab.history.events import ADDED_RUN, Annotated, Constrained, Finished, Queued, Reported, Started
 from trimtab.history.records import DERIVED_ATTRS
 from trimtab.space import Distribution, Space
 from trimtab.space.declare import as_distribution, check_name, naming, nearest_hint
@@ -16,8 +16,6 @@ from trimtab.study import constraints
 from trimtab.study.desk import Desk
 from trimtab.study.journal import definitions
 from trimtab.study.proposing import inherited_cells
-
-_ADDED_RUN = "added"
 
 
 def enqueue(desk: Desk, params: Mapping[str, Any], user_attrs: Mapping[str, Any], skip_if_exists: bool) -> None:
@@ -85,7 +83,7 @@ def add(desk: Desk, trials: Iterable[FrozenTrial]) -> None:
             start, end = (t.timestamp() if t else time.time() for t in (trial.datetime_start, trial.datetime_complete))
             verdict = _verdict(trial, history)
             whole = verdict.ending is Ending.COMPLETE
-            events.append(Started(number, start, _ADDED_RUN, layout.key, cells))
+            events.append(Started(number, start, ADDED_RUN, layout.key, cells))
             events += [desk.attr_event(number, *item) for item in trial.user_attrs.items()]
             if own := {key: value for key, value in trial.system_attrs.items() if key not in DERIVED_ATTRS}:
                 events.append(Annotated(number, {key: desk.attr_event(number, key, own[key]).value for key in own}))

@@ -17,6 +17,7 @@ class Budget:
         self._n_trials = math.inf if options.n_trials is None else options.n_trials
         self._total = math.inf if options.total_trials is None else options.total_trials
         self._deadline = math.inf if options.timeout is None else time.monotonic() + options.timeout
+        self._timeout = options.timeout if options.weighs_cost else None
         self._counted = 0
         self.failures: list[int] = []
         """This run's failed trials, for as long as the study has no other kind."""
@@ -24,6 +25,13 @@ class Budget:
 
     def trials_left(self, history: History) -> float:
         return max(min(self._n_trials - self._counted, self._total - len(history.judged) - len(history.paused)), 0)
+
+    def time_left(self, history: History) -> float | None:
+        """As a share of the timeout. None if, at the pace so far, the number of trials will run out first."""
+        if not self._timeout:
+            return None
+        share, trials = max(self._deadline - time.monotonic(), 0.0) / self._timeout, self.trials_left(history)
+        return share if trials == math.inf or 0 < share * self._counted < (1 - share) * trials else None
 
     def count_start(self) -> None:
         self._counted += 1

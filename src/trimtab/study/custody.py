@@ -8,6 +8,7 @@ from trimtab.history import Ending, Event, History, TrialState
 from trimtab.history.events import (
     Resumed,
 )
+from trimtab.study.budget import Budget
 from trimtab.study.journal import Journal
 from trimtab.study.lagging import LaggedHistory
 
@@ -22,6 +23,7 @@ class Custody:
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
         self.shifts: dict[str, Shift] = {}
+        self.budgets: dict[str, Budget] = {}
         self.runs: dict[int, str] = {}
         """The run of each trial that was started here and is not finished."""
 
@@ -30,6 +32,9 @@ class Custody:
 
     def view_for(self, number: int) -> LaggedHistory | None:
         return self.view(self.runs.get(number, ""))
+
+    def time_left(self, run: str) -> float | None:
+        return self.budgets[run].time_left(self.journal.history) if run in self.budgets else None
 
     def write_for(self, number: int, compose: Callable[[History], list[Event]]) -> History:
         """Writes for a running trial. One that another program took for dead is first brought back."""

@@ -59,7 +59,8 @@ class Desk:
         def compose(stored: History) -> list[Event]:
             nonlocal turn
             history = stored if view is None else view.catch_up()
-            starter = Starter(stored, history, run, self.sampler, self.objects, self._replanner.marked)
+            time_left = self.custody.time_left(run)
+            starter = Starter(stored, history, run, self.sampler, self.objects, self._replanner.marked, time_left)
             if confirms is None:
                 turn, events = starter.next_turn(self.scheduler, may_add and moves.has_room(history, total))
             else:

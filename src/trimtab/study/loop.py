@@ -75,6 +75,8 @@ class Run:
             if options.placement.backend is not None:
                 self._desk.custody.shifts[self._name] = Shift(self._view)
                 stack.callback(self._desk.custody.shifts.pop, self._name)
+            self._desk.custody.budgets[self._name] = self._budget
+            stack.callback(self._desk.custody.budgets.pop, self._name)
             total = None if left == math.inf else int(left)
             self._progress = Progress(self._desk, total, options.timeout, options.show_progress_bar)
             stack.callback(self._progress.close)

@@ -31,6 +31,7 @@ class Options:
         self.refine = bool(given.get("refine"))
         self.show_progress_bar: bool | None = given.get("show_progress_bar")
         self.placement = _placement(given)
+        self.weighs_cost = self.timeout not in (None, math.inf) and not given.get("deterministic")
         self.deterministic = bool(given.get("deterministic")) and self.placement.workers > 1
         if self.deterministic and self.placement.workers == math.inf:
             raise ValueError("deterministic=True needs n_jobs on a cluster, since the results depend on it")

@@ -27,6 +27,7 @@ class Planner(NamedTuple):
     objects: Mapping[str, Any]
     number: int
     retry_of: int | None
+    time_left: float | None = None
 
     @property
     def is_free(self) -> bool:
@@ -70,9 +71,10 @@ class Planner(NamedTuple):
             fixed = inherited_cells(own, self._given(), past | in_use) | in_use
         elif space.defaults and not defaults_were_tried(self.history, space, self.number):
             first = (wished or {}) | space.defaults | fixed
-            (point, note), is_new = propose(self.sampler, space, self.history, self.number, first)
+            (point, note), is_new = propose(self.sampler, space, self.history, self.number, first, self.time_left)
         if not is_new:
-            (point, note), is_new = propose(self.sampler, space, self.history, self.number, (wished or {}) | fixed)
+            fixed = (wished or {}) | fixed
+            (point, note), is_new = propose(self.sampler, space, self.history, self.number, fixed, self.time_left)
         layout = own.layout(point)
         if tuple(point) != layout.names:
             if point.keys() != layout.distributions.keys():

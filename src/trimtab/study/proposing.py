@@ -14,11 +14,13 @@ from trimtab.seeds import keyed_rng
 from trimtab.space import Point, Space
 
 
-def propose(sampler: Sampler, space: Space, history: History, number: int, fixed: Point) -> tuple[Proposal, bool]:
+def propose(
+    sampler: Sampler, space: Space, history: History, number: int, fixed: Point, time_left: float | None
+) -> tuple[Proposal, bool]:
     """A point that agrees with `fixed`, and whether it is new. It is a repeat only if every such point is."""
     seed = history.settings["seed"]
     is_new = _always if history.settings["allow_repeats"] else history.visited.is_new
-    context = Context(number, seed, keyed_rng(seed, number, len(fixed)), fixed, is_new)
+    context = Context(number, seed, keyed_rng(seed, number, len(fixed)), fixed, is_new, time_left)
     if not space or (fixed and fixed.keys() >= space.keys()):
         point = space.point_at([0.5] * len(space), fixed)
         return Proposal(point), is_new(point)

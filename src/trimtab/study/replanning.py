@@ -159,7 +159,8 @@ class Replanner:
             history = view.reveal(number)
             if number != view.opening:  # by now the view holds results that are too recent for this trial
                 sampler = uninformed(sampler)
-        return Planner(sampler, history, self._methods.objects, number, history.retry_of.get(number))
+        time_left = self._custody.time_left(stored.running[number])
+        return Planner(sampler, history, self._methods.objects, number, history.retry_of.get(number), time_left)
 
     def _start_again(self, number: int) -> Job | None:
         self._restarts[number] += 1

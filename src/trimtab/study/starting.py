@@ -39,6 +39,7 @@ class Starter(NamedTuple):
     sampler: Sampler
     objects: Mapping[str, Any]
     mark: Callable[[Plan, Planner, str], Plan]
+    time_left: float | None
 
     def next_turn(self, scheduler: Scheduler, has_room: bool) -> Composed:
         history = self.history
@@ -64,7 +65,7 @@ class Starter(NamedTuple):
         return Turn(job, True), [started._replace(confirms=finalist)]
 
     def _planner(self, number: int, retry_of: int | None = None) -> Planner:
-        return Planner(self.sampler, self.history, self.objects, number, retry_of)
+        return Planner(self.sampler, self.history, self.objects, number, retry_of, self.time_left)
 
     def _plan_of(self, number: int) -> Plan:
         return Plan(self.history.layouts[number], self.history.point(number))
