@@ -62,6 +62,13 @@ def test_the_sampler_homes_in_although_most_candidates_are_dropped():
     assert (found.cv_results_["n_folds"] == 1).sum() > 10
 
 
+def test_a_refit_function_chooses_among_complete_candidates():
+    plain = search(Scripted(), {"a": tt.Float(0, 9)}, n_trials=8, sampler=tt.samplers.RandomSampler()).fit(X, Y)
+    assert np.isnan(plain.cv_results_["mean_test_score"][: plain.best_index_]).any()
+    own = clone(plain).set_params(refit=lambda results: np.argmax(results["mean_test_score"])).fit(X, Y)
+    assert (own.best_index_, own.best_params_) == (plain.best_index_, plain.best_params_)
+
+
 def test_refinement_moves_a_range_within_its_limits():
     space = {"a": tt.Float(5, 9, limits=(4, 20))}
     assert 4 <= search(Scripted(), space, n_trials=40, refine=True, cv=2).fit(X, Y).best_params_["a"] < 5
@@ -242,6 +249,15 @@ def test_votes_that_lose_to_the_best_model_give_way_to_it():
     found = search(svm.SVC(), {"C": [1, 2, 3]}, ensemble=True, racing=False, scoring="roc_auc").fit(X, Y == 1)
     assert (found.ensemble_, found.ensemble_score_) == ([(found.best_params_, 1.0)], found.best_score_)
     assert isinstance(found.best_estimator_, svm.SVC)
+
+
+@pytest.mark.parametrize(
+    ("scoring", "cause"), [(None, "score method of its own"), (lambda model, x, y: model.coef_[0], "coef_")]
+)
+def test_the_best_model_is_kept_where_the_score_does_not_apply_to_an_ensemble(scoring, cause):
+    with pytest.warns(UserWarning, match=cause):
+        found = search(linear_model.PoissonRegressor(), {"alpha": [1, 2]}, ensemble=True, scoring=scoring).fit(X, Y)
+    assert (found.ensemble_, found.ensemble_score_) == ([(found.best_params_, 1.0)], found.best_score_)
 
 
 @pytest.mark.filterwarnings("ignore:One or more of the")

@@ -14,7 +14,7 @@ from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -51,6 +51,8 @@ def make(kind, model, name="a", count=5, **keywords):
     ("kind", "model", "keywords"),
     [
         ("grid", Ridge(), {}),
+        ("random", Ridge(), {}),
+        ("halving grid", Ridge(), {"min_resources": 4}),
         ("halving random", Ridge(), {"min_resources": 4}),
         ("bayes", Ridge(), {}),
         ("search", RidgeClassifier(), {}),
@@ -143,6 +145,20 @@ def test_a_stored_search_refuses_other_data_folds_scorer_or_estimator(path):
             clone(search).fit(x, y, **weights)
     assert len(clone(search).set_params(n_trials=3).fit(frame.copy(), Y.copy()).cv_results_["params"]) == 3
     clone(search).set_params(study_name="other").fit(frame + 1, Y)
+
+
+@pytest.mark.parametrize("kind", [ts.GridSearchCV, ts.SearchCV])
+@pytest.mark.parametrize("edited", ["def scaled(x, by=1): return x / by", "def scaled(x, by=2): return x * by"])
+def test_a_stored_search_refuses_a_choice_that_was_edited(kind, edited, path):
+    def fit(source):
+        exec(source, names := {})
+        space = {"functiontransformer__func": [names["scaled"]]}
+        kind(make_pipeline(FunctionTransformer(), Ridge()), space, cv=2, storage=path, verbose=0).fit(X, Y)
+
+    for _ in range(2):
+        fit("def scaled(x, by=1): return x * by")
+    with pytest.raises(ValueError, match="as the choice <scaled> for functiontransformer__func changed"):
+        fit(edited)
 
 
 def test_a_study_made_by_other_means_is_left_alone(path):

@@ -24,7 +24,7 @@ from trimtab.sklearn.fingerprints import fingerprint
 from trimtab.sklearn.ledger import Ledger, open_study
 from trimtab.sklearn.problem import Folds, Params, Problem, Row, Split
 from trimtab.sklearn.stopping import settled_params
-from trimtab.sklearn.table import metric_names, results_table
+from trimtab.sklearn.table import metric_names, results_table, some_rows
 from trimtab.storage import InMemoryStorage
 from trimtab.study import Study, copy_study, load_study
 
@@ -144,6 +144,9 @@ class BaseSearch(internals.BaseSearchCV):  # type: ignore[misc]
             prints = {what: fingerprint(part) for what, part in parts.items()}
         self.study_ = open_study(self.storage, self.study_name, prints, **settings)
         work.ledger = Ledger(self.study_, self.verbose)
+        if self.storage is not None and "space" in settings:
+            parameters = settings["space"].parameters.items()
+            work.ledger.require_same_choices((name, one) for name, own in parameters for one in own.distributions)
 
     def _publish(self, work: Work) -> None:
         rows = work.rows = [row for row in work.rows if row.was_dropped or len(row.fits) == work.n_splits]
@@ -157,7 +160,10 @@ class BaseSearch(internals.BaseSearchCV):  # type: ignore[misc]
             self._check_refit_for_multimetric(names)
         if self.refit or names is None:
             metric = "score" if names is None else self.refit
-            self.best_index_ = self._select_best_index(self.refit, metric, results)
+            # A function that takes the argmax of the means would choose the NaN of a dropped candidate.
+            whole = [index for index, row in enumerate(rows) if not row.was_dropped] or list(range(len(rows)))
+            offered = results if len(whole) == len(rows) else some_rows(results, whole)
+            self.best_index_ = whole[self._select_best_index(self.refit, metric, offered)]
             self.best_params_ = params[self.best_index_]
             if not callable(self.refit):
                 self.best_score_ = results[f"mean_test_{metric}"][self.best_index_]

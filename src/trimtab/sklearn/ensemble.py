@@ -9,7 +9,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from trimtab.sklearn import internals
-from trimtab.sklearn.problem import Fit, Folds, Problem
+from trimtab.sklearn.pipelines import steps_of
+from trimtab.sklearn.problem import Fit, Folds, Problem, Row
 
 MOST_CANDIDATES = 12
 _ROUNDS = 12
@@ -77,6 +78,14 @@ class RegressorEnsemble(RegressorMixin, Ensemble):  # type: ignore[misc]
 
 def ensemble_of(problem: Problem, estimators: Sequence[Any], weights: Sequence[float]) -> Ensemble:
     return (RegressorEnsemble if problem.classes is None else ClassifierEnsemble)(estimators, weights)
+
+
+def require_usual_score(problem: Problem, folds: Folds, row: Row, predictions: Sequence[np.ndarray]) -> None:
+    """An ensemble's ``score`` is accuracy or R². A model's may be another, such as the deviance of a Poisson model."""
+    kind = type(steps_of(problem.configured(row.params))[-1].model)
+    is_inherited = kind.score in (ClassifierMixin.score, RegressorMixin.score)
+    if not is_inherited and not np.isclose(select(problem, folds, None, [predictions])[1], row.mean(None)):
+        raise ValueError(f"{kind.__name__} has a score method of its own. Name a metric in scoring")
 
 
 def select(

@@ -1,5 +1,6 @@
 """Digests that are the same in every process, by which a stored search knows its data and settings."""
 
+import functools
 import inspect
 from types import CodeType
 from typing import Any
@@ -37,7 +38,10 @@ def _content(value: Any) -> Any:
     if isinstance(value, np.random.RandomState):
         return value.get_state()
     if inspect.isfunction(value):
-        return label_of(value), _content(inspect.unwrap(value).__code__)
+        inner = inspect.unwrap(value)
+        return label_of(value), _content([inner.__code__, inner.__defaults__, inner.__kwdefaults__])
+    if isinstance(value, functools.partial):
+        return _content([value.func, value.args, value.keywords])
     if isinstance(value, CodeType):
         return value.co_code, value.co_names, _content(value.co_consts)
     return label_of(value)

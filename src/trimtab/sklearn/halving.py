@@ -26,7 +26,7 @@ class Ladder:
 
     def __init__(self, search: "Halving", work: Work, candidates: Sequence[Params], random_state: Any) -> None:
         self._search, self._work, self._candidates, self._random_state = search, work, candidates, random_state
-        self._entries = search._entries(candidates, search._declared())
+        self._entries = search._entries(work, candidates, search._declared())
         self._latest: dict[int, tuple[str, Row]] = {}
 
     def start_rung(self, resources: int) -> None:

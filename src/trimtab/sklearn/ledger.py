@@ -3,7 +3,7 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,8 +13,9 @@ from trimtab.execution.trial import Used
 from trimtab.history import Ending, Event, History
 from trimtab.history.events import ASK_RUN, Annotated, Started
 from trimtab.logging import logger, printable
+from trimtab.sklearn.fingerprints import fingerprint
 from trimtab.sklearn.problem import Fit, Row
-from trimtab.space import Distribution, Layout, Point
+from trimtab.space import Categorical, Distribution, Layout, Point
 from trimtab.space.layout import layout_of
 from trimtab.storage import StorageLike, open_storage
 from trimtab.study import Study, create_study
@@ -22,7 +23,8 @@ from trimtab.study.journal import definitions
 from trimtab.study.progress import Progress, format_params
 
 _RUN = f"{ASK_RUN}-folds"
-_FINGERPRINTS = "fingerprints"
+_FINGERPRINTS, _CHOICES = "fingerprints", "fingerprints of choices"
+_ADVICE = "Use another study_name or storage, or delete the study."
 _HINTS = {"folds": " A splitter that shuffles needs a whole number as its random_state."}
 
 
@@ -33,15 +35,14 @@ def open_study(storage: StorageLike, name: str | None, prints: Mapping[str, str]
     storage = open_storage(storage)
     found = create_study(storage=storage, study_name=name, direction="maximize", load_if_exists=True)
     stored = found.user_attrs.get(_FINGERPRINTS)
-    advice = "Use another study_name or storage, or delete the study."
     if stored is None and len(found._journal.history):
-        raise ValueError(f"Study {found.study_name!r} in {storage} was not made by a search estimator. {advice}")
+        raise ValueError(f"Study {found.study_name!r} in {storage} was not made by a search estimator. {_ADVICE}")
     if stored is None:
         found.set_user_attr(_FINGERPRINTS, dict(prints))
     elif changed := [what for what in prints if stored.get(what) != prints[what]]:
         raise ValueError(
             f"Study {found.study_name!r} in {storage} cannot be resumed, as the {' and '.join(changed)} changed."
-            f"{_HINTS.get(changed[0], '')} {advice}"
+            f"{_HINTS.get(changed[0], '')} {_ADVICE}"
         )
     return create_study(storage=storage, study_name=found.study_name, load_if_exists=True, **settings)
 
@@ -74,6 +75,21 @@ class Ledger:
     @property
     def history(self) -> History:
         return self.study._journal.read()
+
+    def require_same_choices(self, distributions: Iterable[tuple[str, Distribution]]) -> None:
+        """Stored fits are found by label, which an edited function keeps, as may an estimator with a long ``repr``."""
+        prints = {
+            f"{label} for {name}": fingerprint(choice)
+            for name, distribution in distributions
+            if isinstance(distribution, Categorical)
+            for label, choice in distribution.objects.items()
+        }
+        stored = self.study.user_attrs.get(_CHOICES, {})
+        if changed := next((what for what in prints if stored.get(what, prints[what]) != prints[what]), None):
+            name = self.study.study_name
+            raise ValueError(f"Study {name!r} cannot be resumed, as the choice {changed} changed. {_ADVICE}")
+        if prints.keys() - stored.keys():
+            self.study.set_user_attr(_CHOICES, stored | prints)
 
     def known(self, point: Point, n_splits: int, rung: str = "") -> dict[int, Fit]:
         """The fits that earlier runs made."""

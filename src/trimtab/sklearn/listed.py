@@ -27,8 +27,10 @@ class ListedSearch(BaseSearch):
             return self.random_state
         return np.random.RandomState(work.ledger.history.settings["seed"] % 2**32)
 
-    def _entries(self, candidates: Sequence[Params], declared: Grid) -> list[Entry]:
+    def _entries(self, work: Work, candidates: Sequence[Params], declared: Grid) -> list[Entry]:
         distributions = _distributions(candidates, [declared] if isinstance(declared, Mapping) else declared)
+        if self.storage is not None:
+            work.ledger.require_same_choices(distributions.items())
         return [Entry.of(params, distributions) for params in candidates]
 
     @contextlib.contextmanager
@@ -42,7 +44,7 @@ class ListedSearch(BaseSearch):
                 work.ledger.progress.close()
 
     def _try_all(self, work: Work, candidates: Sequence[Params], declared: Grid) -> None:
-        entries = self._entries(candidates, declared)
+        entries = self._entries(work, candidates, declared)
         work.rows += [Row(params) for params in candidates]
         with self._showing_progress(work, len(candidates)):
             for index in evaluate(work, entries, work.rows, work.folds):

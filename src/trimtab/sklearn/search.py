@@ -9,10 +9,11 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
+from trimtab.logging import warn
 from trimtab.samplers import AutoSampler, Sampler
 from trimtab.sklearn.adaptive import CrossValidation, seed_from
 from trimtab.sklearn.base import BaseSearch, Work
-from trimtab.sklearn.ensemble import ensemble_of, select
+from trimtab.sklearn.ensemble import ensemble_of, require_usual_score, select
 from trimtab.sklearn.ledger import Entry
 from trimtab.sklearn.presets import preset
 from trimtab.sklearn.problem import Problem, Row
@@ -148,7 +149,13 @@ class SearchCV(BaseSearch):
 
     def _select_ensemble(self, work: Work, leaders: list[Row]) -> None:
         predictions: Any = [[row.fits[fold].predictions for fold in range(work.n_splits)] for row in leaders]
-        weights, self.ensemble_score_ = select(work.problem, work.folds, work.metric, predictions)
+        try:
+            if self.scoring is None:
+                require_usual_score(work.problem, work.folds, leaders[0], predictions[0])
+            weights, self.ensemble_score_ = select(work.problem, work.folds, work.metric, predictions)
+        except Exception as error:  # the search must not be lost to it
+            warn(f"The best single model is kept, as an ensemble cannot be scored: {error}")
+            weights = np.eye(len(leaders))[0]
         members = [(settled_params(work.problem, row), float(w)) for row, w in zip(leaders, weights, strict=True) if w]
         self.ensemble_ = sorted(members, key=lambda member: -member[1])
         if len(members) == 1 or self.ensemble_score_ <= leaders[0].mean(work.metric):  # votes can lose to a margin

@@ -47,6 +47,10 @@ def results_table(
     return results
 
 
+def some_rows(results: dict[str, Any], indices: list[int]) -> dict[str, Any]:
+    return {name: [own[i] for i in indices] if name == "params" else own[indices] for name, own in results.items()}
+
+
 def _column(name: str, params: Sequence[Params]) -> np.ma.MaskedArray:
     values = {index: own[name] for index, own in enumerate(params) if name in own}
     are_numbers = all(isinstance(value, int | float | np.number | np.bool_) for value in values.values())
