@@ -17,7 +17,7 @@ _SPACE = {
     "max_features": Float(0.1, 1.0, default=1.0, limits=(0.1, 1.0)),
 }
 _FOLDS = 5
-_TRIALS = 30
+TRIALS = 30
 
 
 class Tuning(NamedTuple):
@@ -60,7 +60,7 @@ def tune(n_trials: int, seed: int, storage: str | None = None) -> Tuning:
 
 
 def main(n_trials: int | None = None, seed: int = 0, storage: str | None = None) -> None:
-    n_trials = n_trials or _TRIALS
+    n_trials = n_trials or TRIALS
     print(f"Tuning gradient boosting on the diabetes data: {n_trials} trials of {_FOLDS}-fold cross-validation.")
     print("Trial 0 is the untuned model. Each value is an RMSE, so lower is better.\n", flush=True)
     study, untuned, tuned = tune(n_trials, seed, storage)

@@ -210,14 +210,37 @@ def test_report(trimtab, study, path):
     assert f"{study.best_value:.6g}" in Path("out.html").read_text(encoding="utf-8")
     assert path.read_bytes() == before
     trimtab("report runs.db -o nowhere/out.html").refused("nowhere")
+    assert trimtab("report runs.db --json").json == {"report": "report.html"}
 
 
-def test_the_dashboard_serves_until_ctrl_c(study, path):
+def test_a_dash_is_standard_output_and_no_file(trimtab, path):
+    random_study(storage=path, space={"x": tt.Int(0, 5)}).optimize(lambda trial: trial["x"], 1)
+    assert trimtab("report runs.db -o -").out.startswith("<!doctype html>")
+    assert trimtab("advise runs.db -o -").out == "[x]\nlow = 0\nhigh = 5\n"
+    trimtab("export runs.db -o trials.xlsx").refused("would hold CSV")
+    assert not any(Path(name).exists() for name in ("-", "trials.xlsx"))
+
+
+def test_a_state_may_be_named_as_summaries_name_it(trimtab, study):
+    assert {trial["state"] for trial in trimtab("trials runs.db --state failed --json").json} == {"FAIL"}
+
+
+def test_the_demo_as_json(trimtab):
+    require(importlib.util.find_spec("sklearn"), "scikit-learn")
+    best = trimtab("demo --trials 1 --json").json
+    assert best["number"] == 0
+    assert best["held_out"]["tuned"] == pytest.approx(best["held_out"]["untuned"], rel=0.05)
+
+
+@pytest.mark.parametrize(("options", "opening"), [([], "The dashboard"), (["--json"], '{"address": "http')])
+def test_the_dashboard_serves_until_ctrl_c(study, path, options, opening):
     require(importlib.util.find_spec("flask"), "Flask")
-    command = [sys.executable, "-m", "trimtab", "dashboard", path, "--port", "0"]
+    command = [sys.executable, "-m", "trimtab", "dashboard", path, "--port", "0", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
-            port = int(re.search(r"127.0.0.1:(\d+)", process.stdout.readline())[1])
+            line = process.stdout.readline()
+            assert line.startswith(opening)
+            port = int(re.search(r"127.0.0.1:(\d+)", line)[1])
             with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
                 connection.request("GET", "/")
                 assert connection.getresponse().status in (200, 302)

@@ -99,6 +99,7 @@ def test_failures_have_reasons_and_the_search_goes_on(run):
     trials = by_x()
     for x, reason in enumerate(["status 3: \x1b[2Jout of disk", "signal 11", "printed no line", "NaN"]):
         assert reason in trials[x].fail_reason
+    assert "its last line is 'finished'" in trials[2].fail_reason
     assert "first" in trials[0].system_attrs["traceback"]
     assert Path(trials[4].user_attrs["output"], "stderr.txt").stat().st_size == 300_000
 

@@ -111,3 +111,8 @@ def test_files_saved_on_windows(read):
 def test_a_mistake_is_named(read, text, message):
     with pytest.raises(ValueError, match=rf"space\.toml.*{re.escape(message)}"):
         read(text)
+
+
+def test_another_tuners_key_is_translated(read):
+    with pytest.raises(ValueError, match=r"unknown key 'min'\. Did you mean 'low'"):
+        read("[x]\nmin = 1\nmax = 3")

@@ -103,6 +103,11 @@ def _jobs(text: str) -> int:
     return -1 if text == "-1" else _whole(1)(text)
 
 
+def _state(text: str) -> str:
+    """Summaries say "failed"."""
+    return "fail" if text.lower() == "failed" else text.lower()
+
+
 def _objective(text: str) -> int | str:
     return int(text) if text.isdecimal() else text
 
@@ -131,7 +136,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
             add(parser)
         return parser
 
-    add = command("showing.demo", "tune a model on bundled data, as a first look").add_argument
+    add = command("showing.demo", "tune a model on bundled data, as a first look", _json).add_argument
     add("--trials", type=_whole(1), metavar="N", help="how many trials to run")
     add("--storage", help="keep the study in this file, to try the other commands on")
 
@@ -143,7 +148,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
 
     add = command("reading.trials", "list the trials, or show one in full", _storage, _study, _json).add_argument
     add("number", nargs="?", type=_whole(0), metavar="NUMBER", help="the trial to show in full")
-    add("--state", action="append", type=str.lower, choices=_STATES, help="only these trials; may be repeated")
+    add("--state", action="append", type=_state, choices=_STATES, help="only these trials; may be repeated")
     add("--top", type=_whole(1), metavar="N", help="only the N best, best first")
     add("--last", type=_whole(1), metavar="N", help="only the N latest")
 
@@ -151,10 +156,17 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     add("--objective", type=_objective, default=0, help="of several objectives: its metric, or its index from 0")
     add("-o", "--output", type=Path, metavar="FILE", help="also write the advised space, as a space file for run")
 
-    add = command("showing.report", "write a report as one HTML file", _storage, _study).add_argument
-    add("-o", "--output", type=Path, default=Path("report.html"), metavar="FILE", help="default: report.html")
+    add = command("showing.report", "write a report as one HTML file", _storage, _study, _json).add_argument
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        default=Path("report.html"),
+        metavar="FILE",
+        help="or - for standard output; default: report.html",
+    )
 
-    add = command("showing.dashboard", "serve a live, read-only page to this machine", _storage).add_argument
+    add = command("showing.dashboard", "serve a live, read-only page to this machine", _storage, _json).add_argument
     add("--port", type=_whole(0, 65535), default=8080, help="default: 8080; 0 for any that is free")
 
     add = command("exporting.export", "write the trials as CSV or JSON", _storage, _study).add_argument
@@ -168,7 +180,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     add = command("writing.tell", "finish a trial that ask started", _storage, _study, _json).add_argument
     add("number", type=_whole(0), metavar="NUMBER", help="the trial's number")
     add("values", nargs="*", default=[], metavar="VALUE", help="a number for each objective, or JSON metrics")
-    add("--state", type=str.lower, choices=_STATES[:3], default="complete", help="pruned and fail take no value")
+    add("--state", type=_state, choices=_STATES[:3], default="complete", help="pruned and fail take no value")
 
     add = command("writing.delete", "remove a study and all its trials", _storage, _study, _json).add_argument
     add("-y", "--yes", action="store_true", help="do not ask first")

@@ -14,10 +14,13 @@ from trimtab.study import Study
 
 # A spreadsheet that splits at semicolons may also start a cell after one, or after a line break.
 _FORMULA = re.compile(r"(^|[;\n])(?=[ \"]*[=+\-@])")
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".tsv", ".jsonl", ".html")
 
 
 def export(arguments: Namespace) -> None:
     study, output = existing_study(arguments.storage, arguments.study), arguments.output
+    if output and not arguments.format and output.suffix.lower() in _OTHER_FORMATS:
+        raise ValueError(f"{output} would hold CSV. Name it .csv or .json, or give --format")
     kind = arguments.format or ("json" if output and output.suffix.lower() == ".json" else "csv")
     write = _write_json if kind == "json" else _write_csv
     if output is None or str(output) == "-":

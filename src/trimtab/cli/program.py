@@ -33,7 +33,7 @@ _SECONDS_BETWEEN_LOOKS = 0.1
 _SECONDS_TO_EXIT = 2.0
 _SECONDS_FOR_LAST_LINES = 1.0
 _CHUNK = 1 << 20  # all that a pipe can hold
-_STDERR_KEPT = 4000
+_END_KEPT = 4000
 _LONGEST_REASON = 200
 
 
@@ -61,7 +61,9 @@ class Program:
         if process.returncode:
             raise _failure(_how_it_ended(process.returncode), folder)
         if (result := lines.result) is None:
-            raise _failure("printed no line that is a number or a JSON object of metrics", folder)
+            ending = _end_of(folder / "stdout.txt").splitlines()
+            instead = f" (its last line is {ending[-1][:_LONGEST_REASON]!r})" if ending else ""
+            raise _failure(f"printed no line that is a number or a JSON object of metrics{instead}", folder)
         if isinstance(result, dict):
             self._check_metrics(result, trial)
         if lines.unusable_report and not lines.reports:
@@ -168,10 +170,14 @@ def _how_it_ended(status: int) -> str:
     )
 
 
+def _end_of(path: Path) -> str:
+    with path.open("rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - _END_KEPT, 0))
+        return file.read().decode(errors="replace").strip()
+
+
 def _failure(what: str, folder: Path) -> ChildProcessError:
-    with (folder / "stderr.txt").open("rb") as file:
-        file.seek(max(file.seek(0, os.SEEK_END) - _STDERR_KEPT, 0))
-        complaint = file.read().decode(errors="replace").strip()
+    complaint = _end_of(folder / "stderr.txt")
     last_line = f": {complaint.splitlines()[-1].strip()[:_LONGEST_REASON]}" if complaint else ""
     error = ChildProcessError(f"The program {what}{last_line}")
     if complaint:

@@ -13,6 +13,8 @@ from trimtab.space.distributions import is_number
 
 _RANGE_KEYS = ("low", "high", "log", "step", "limits")
 _KEYS = (*_RANGE_KEYS, "choices", "when", "default")
+_ELSEWHERE = {"min": "low", "max": "high", "upper": "high", "values": "choices", "options": "choices", "q": "step"}
+"""Other tuners' keys, whose nearest in spelling is not the one that is meant."""
 _MOST_BYTES = 10_000_000
 
 Table = dict[str, Any]
@@ -78,7 +80,8 @@ def _holds_parameters(value: Any) -> bool:
 def _distribution(table: Table) -> Distribution:
     for key in table:
         if key not in _KEYS:
-            raise ValueError(f"unknown key {key!r}.{nearest_hint(key.lower(), _KEYS)} The keys are {', '.join(_KEYS)}")
+            hint = nearest_hint(_ELSEWHERE.get(key.lower(), key.lower()), _KEYS)
+            raise ValueError(f"unknown key {key!r}.{hint} The keys are {', '.join(_KEYS)}")
     options = dict(table)
     if "when" in table:
         if not isinstance(table["when"], dict):

@@ -12,6 +12,7 @@ from trimtab.logging import logger, printable
 
 _OPTION = re.compile(r"--?[^\W\d][\w.-]*")
 _OPTION_OR_KEY = re.compile(r"-\w|[^\s={}]+=")
+_SETTING = re.compile(r"[^\s={}-][^\s={}]*=")
 
 
 class Template:
@@ -32,12 +33,21 @@ class Template:
             place = self._place.search(word)
             if index and place and place[1] not in params and place.end() == len(word):
                 if _OPTION_OR_KEY.fullmatch(word[: place.start()]):
+                    if self._is_last_setting(index) and len(command) > 1 and _OPTION.fullmatch(command[-1]):
+                        command.pop()  # as in `-v depth={depth}`: the option would take the next word
                     continue
                 if not place.start() and _OPTION.fullmatch(self._words[index - 1]):
                     command.pop()
                     continue
             command.append(self._place.sub(lambda found: plain_text(params.get(found[1], "")), word))
         return command
+
+    def _is_last_setting(self, index: int) -> bool:
+        """Whether that word ends a run of key=value words which follows an option."""
+        if not _SETTING.match(self._words[index]) or any(map(_SETTING.match, self._words[index + 1 : index + 2])):
+            return False
+        before = next((word for word in self._words[index::-1] if not _SETTING.match(word)), "")
+        return bool(_OPTION.fullmatch(before))
 
     def check(self) -> None:
         """Finds the mistakes that would spoil every trial, before any has run."""
