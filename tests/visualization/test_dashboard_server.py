@@ -76,7 +76,12 @@ def test_a_number_can_be_given_as_the_table_shows_it(served):
 
 @pytest.mark.parametrize(
     ("wanted", "message"),
-    [("rat > 1", "Did you mean 'rate'"), ("rate > x", "needs a number"), ("a" * 501, "up to 500")],
+    [
+        ("rat > 1", "Did you mean 'rate'"),
+        ("rate > x", "needs a number"),
+        ("state = fail", "mean 'failed'"),
+        ("a" * 501, "up to 500"),
+    ],
 )
 def test_a_wrong_filter_is_explained(served, wanted, message):
     _, client, base = served

@@ -1,3 +1,4 @@
+import ast
 import html
 import re
 
@@ -6,6 +7,7 @@ from shown_studies import trade_off_study
 from support import bowl, random_study
 
 import trimtab as tt
+from trimtab.visualization.panels import View
 from trimtab.visualization.report import report_html
 
 
@@ -69,3 +71,33 @@ def test_a_wrong_path_is_refused_and_the_storage_is_safe(path):
     assert tt.get_all_study_names(path) == [study.study_name]
     study.save_report(path.with_name("report.html"))
     assert "No trial is complete yet" in path.with_name("report.html").read_text(encoding="utf-8")
+
+
+def test_the_best_settings_can_be_copied_exactly():
+    study = random_study(space={"it's": tt.Float(1e6, 1e6 + 1), "kind": tt.Categorical(["<a>\n", "1"])})
+    study.optimize(lambda trial: trial["it's"], 3)
+    code = re.search(r"exact values</summary><pre>(.*?)</pre>", study._repr_html_(), re.DOTALL)[1]
+    assert ast.literal_eval(html.unescape(code)) == study.best_params
+
+
+@pytest.mark.parametrize(
+    ("direction", "offset", "worst", "is_far"),
+    [
+        ("maximize", -9, -1e8, True),
+        ("minimize", -9, 1e30, True),
+        ("minimize", 1, 1e30, True),
+        ("minimize", 1, 4, False),
+    ],
+)
+def test_a_diverged_trial_does_not_flatten_the_plots(direction, offset, worst, is_far):
+    study = random_study(direction=direction)
+    study.optimize(lambda trial: trial.suggest_float("x", 0, 1) + (offset if trial.number else worst), 12)
+    panels = View(study._journal.read(), {}).panels()
+    for key in ("history-0", "slices-0"):
+        drawn = {trace["name"]: list(trace.get("customdata", ())) for trace in panels[key].draw().sketch["data"]}
+        assert drawn.get("off scale", []) == [0] * is_far
+        assert drawn["Trials"] == list(range(is_far, 12))
+    others = [trial.value for trial in study.trials[1:]]
+    assert panels["edf"].draw().sketch["layout"]["xaxis"].get("range") == (
+        [min(others), max(others)] if is_far else None
+    )

@@ -25,6 +25,7 @@ _OPERATORS = {
     ">": operator.gt,
 }
 _CONDITION = re.compile(f"(.+?)({'|'.join(_OPERATORS)})(.+)", re.DOTALL)
+_STATES = (*STATE_WORDS.values(), "paused")
 _LONGEST_FILTER = 500
 
 
@@ -127,6 +128,8 @@ def _compared(columns: dict[str, Column], numbers: list[int], name: str, sign: s
     column = titled.get(name) or {"value": columns["value:0"], "number": columns["number"]}.get(name)
     if column is None:
         raise ValueError(f"There is no column {name!r}.{nearest_hint(name, titled)}")
+    if column is columns["state"] and (state := wanted.strip("'\"").casefold()) not in _STATES:
+        raise ValueError(f"There is no state {wanted!r}.{nearest_hint(state, _STATES)}")
     compare, cells = _OPERATORS[sign], column.cells(numbers)
     as_text = _by_text(column, cells, lambda text: compare(text.strip("'").casefold(), wanted.strip("'\"").casefold()))
     try:

@@ -77,9 +77,16 @@ def _best(history: History, best: int, link: Link) -> Html:
     return joined(
         tag("div", cards, class_="cards"),
         table(["Parameter", "Best setting", "Searched in"], rows, class_="wraps") if rows else None,
+        tag("details", tag("summary", "The exact values"), tag("pre", _exactly(history, best))) if rows else None,
         tag("p", "These are the last values of its schedule.", class_="quiet") if is_fork else None,
         tag("p", shorten("Its other metrics: " + ", ".join(others), _LONGEST), class_="quiet") if others else None,
     )
+
+
+def _exactly(history: History, number: int) -> str:
+    """As a dictionary to copy, since the table rounds."""
+    entries = (f"{name!r}: {cell}" for name, cell in history.point(number).items())
+    return "{\n" + "".join(f"    {shorten(printable(entry), 5 * _LONGEST)},\n" for entry in entries) + "}"
 
 
 def ranges_of(history: History, number: int) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,13 @@ from trimtab.history import History
 from trimtab.space import Categorical, Cell, Distribution
 from trimtab.space.distributions import as_floats
 from trimtab.space.quantiles import Quantiles
-from trimtab.visualization.results import evenly
+from trimtab.visualization.results import Results, evenly
 from trimtab.visualization.words import cell_text, plain, told_apart
 
 _MOST_TICKS = 16
 _TICK_WIDTH = 14
 _WIDE_RATIO = 100
+_BULK, _FAR = 0.9, 10
 _POWERS = {"exponentformat": "power", "minexponent": 0}
 
 
@@ -113,13 +114,26 @@ def spans_magnitudes(values: np.ndarray) -> bool:
     return bool(values.max() / _WIDE_RATIO > values.min() and np.median(values) <= 0.51 * values.max())
 
 
+def in_scale(results: Results) -> Results:
+    """Sets apart a few values so bad, as of diverged trials, that an axis would press all others into one line."""
+    if len(results) < 8:
+        return results
+    values = results.values
+    heights = results.sign * (np.log(values) if spans_magnitudes(values) else values / 64)  # the reach may overflow
+    bulk = np.quantile(heights, _BULK, method="lower")
+    reach = _FAR * (bulk - heights.min())
+    is_far = (heights > bulk + reach) & (reach > 0)
+    is_far[results.records()[-1:]] = False
+    return replace(results.only(~is_far), unscored={"off scale": results.numbers[is_far]} | results.unscored)
+
+
 def scale(low: float, high: float, log: bool) -> dict[str, Any]:
     if not log:
         return {"type": "linear"}
     decades = math.log10(high) - math.log10(low)
     if decades > 2.2:
         is_short = low >= 1e-3 and high < 1e5
-        return {"type": "log", "dtick": math.ceil(decades / 6)} | ({"tickformat": "~g"} if is_short else _POWERS)
+        return {"type": "log", "dtick": math.ceil(decades / 5)} | ({"tickformat": "~g"} if is_short else _POWERS)
     ticks = {"dtick": "D2"} if decades > 0.7 else {}
     return {"type": "log", "tickformat": "~g" if low > 1e-5 else "~e"} | ticks
 

@@ -19,6 +19,7 @@ PALETTE = (BLUE, ORANGE, GREEN, RED, "#7e57c2", "#8d6346", "#d6609f", "#5b6675",
 WORST_TO_BEST = [[0, "#f6e7a6"], [0.3, "#a5d6b0"], [0.6, "#45a9c0"], [0.85, "#2a62a8"], [1, "#16245e"]]
 UNSCORED = {
     "pruned": {"color": "#6b7684", "symbol": "triangle-down"},
+    "off scale": {"color": BLUE, "symbol": "square-open"},
     "not finite": {"color": "#7e57c2", "symbol": "diamond"},
     "failed": {"color": RED, "symbol": "x"},
 }

@@ -11,6 +11,7 @@ from trimtab.analysis.advice import Advice, advise
 from trimtab.history import History
 from trimtab.logging import printable
 from trimtab.visualization import findings, fronts, pairs, population, progress, slices
+from trimtab.visualization.axes import in_scale, value_axis
 from trimtab.visualization.drawing import Sketch, blank
 from trimtab.visualization.results import Results, chosen_names, objective_labels, results_of
 from trimtab.visualization.words import distinct_texts, shorten
@@ -111,10 +112,10 @@ class View:
     def _names(self) -> list[str]:
         return chosen_names(self.history, None)
 
-    def _leading(self, objective: int, most: int, points: int) -> tuple[Results, list[str], str]:
+    def _leading(self, objective: int, most: int, scaled: bool = False) -> tuple[Results, list[str], str]:
         """The trials and parameters to draw, and a note on what that leaves out."""
         results, names = self.results(objective), self._names
-        shown = results.thinned(points)
+        shown = (in_scale(results) if scaled else results).thinned(_POINTS_IN_A_PANEL)
         note = _thinning(results, shown)
         if len(names) > most:
             note = f"The {most} most important of {len(names)} parameters. {note}"
@@ -122,7 +123,7 @@ class View:
         return shown, names, note
 
     def _history(self, objective: int) -> Drawn:
-        results = self.results(objective)
+        results = in_scale(self.results(objective))
         return Drawn(progress.history_sketch(results, POINTS), _thinning(results, results.thinned(POINTS)))
 
     def _importances(self) -> Drawn:
@@ -133,22 +134,30 @@ class View:
         return Drawn(made, "Each parameter's share of the variation in results, over the whole space.")
 
     def _slices(self, objective: int) -> Drawn:
-        shown, names, note = self._leading(objective, _MOST_PARAMETERS, _POINTS_IN_A_PANEL)
+        shown, names, note = self._leading(objective, _MOST_PARAMETERS, scaled=True)
         made = (
             findings.advice_sketch(shown, names, self.advice) if self.is_advised else slices.slice_sketch(shown, names)
         )
         return Drawn(made, note)
 
     def _contours(self) -> Drawn:
-        shown, names, note = self._leading(0, _PAIRED, _POINTS_IN_A_PANEL)
+        shown, names, note = self._leading(0, _PAIRED)
         return Drawn(pairs.pairs_sketch(shown, names, surface=True), f"Darker is better. {note}")
 
     def _parallel(self) -> Drawn:
-        shown, names, note = self._leading(0, _MOST_PARAMETERS, _POINTS_IN_A_PANEL)
+        shown, names, note = self._leading(0, _MOST_PARAMETERS, scaled=True)
+        if len(shown.unscored.get("off scale", ())):
+            note = f"Results that are off the scale are left out. {note}"
         return Drawn(slices.parallel_sketch(shown, names), f"Drag along an axis to filter. {note}")
 
     def _edf(self) -> Drawn:
-        return Drawn(progress.edf_sketch(progress.by_round("Trials", self.results()), POINTS))
+        results = self.results()
+        made, near = progress.edf_sketch(progress.by_round("Trials", results), POINTS), in_scale(results)
+        if len(near) == len(results) or not made["data"]:
+            return Drawn(made)
+        axis, ends = value_axis(near.label, near.values), [near.values.min(), near.values.max()]
+        made["layout"]["xaxis"] = axis | {"range": np.log10(ends) if axis["type"] == "log" else ends}
+        return Drawn(made, f"Off the scale: the worst {len(results) - len(near):,} of {len(results):,} results.")
 
     def _curves(self) -> Drawn:
         note = _part_of(_CURVES, len(self.history.reports), "the best, the newest and a sample of the rest")
