@@ -349,3 +349,22 @@ def test_a_population_that_was_cut_short_says_how_to_go_on():
 def test_a_population_warns_of_an_objective_that_never_reports():
     with pytest.warns(tt.exceptions.TrimtabWarning, match="report and save"):
         tt.create_study(scheduler=tt.schedulers.PBT(2)).optimize(lambda trial: trial.suggest_float("x", 0, 1))
+
+
+def test_a_retry_is_not_judged_again_at_a_rung_that_it_had_passed():
+    def objective(trial):
+        loss = trial.suggest_float("loss", 0, 1)
+        for step in trial.steps(8):
+            if (trial.number, step) == (0, 4):
+                rivals = [tt.trial.create_trial(value=-1.0, intermediate_values={1: -1.0}) for _ in range(9)]
+                trial.study.add_trials(rivals)
+                raise KeyboardInterrupt
+            trial.report(loss, step)
+            trial.save_checkpoint(step)
+        return loss
+
+    study = tt.create_study(pruner=tt.pruners.SuccessiveHalvingPruner(1, 10))
+    with pytest.raises(KeyboardInterrupt):
+        study.optimize(objective, n_trials=1)
+    study.optimize(objective, n_trials=1)
+    assert study.trials[-1].state is TrialState.COMPLETE
