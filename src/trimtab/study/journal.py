@@ -15,7 +15,7 @@ from trimtab.storage import Storage
 from trimtab.storage.base import damaged
 
 _MANY_OBJECTS = 50_000
-_REPORTS_A_SECOND = 20
+_REPORTS_IN_A_BURST = 20
 _SECONDS_UNSENT = 0.25
 
 
@@ -26,7 +26,8 @@ class Journal:
         self.storage, self.study_id, self.declared = storage, study_id, declared
         self.lock = threading.RLock()
         self._unsent: dict[int, dict[int, float]] = {}
-        self._second, self._reports = 0, 0
+        self._allowance, self._reported_at = float(_REPORTS_IN_A_BURST), time.monotonic()
+        """How many more reports are synced at once. It grows back only between reports, however slow the disk."""
         self._timer: threading.Timer | None = None
         self._reset()
 
@@ -64,14 +65,16 @@ class Journal:
         with self.lock:
             self.history.fold(event)
             self._unsent.setdefault(event.number, {})[event.step] = event.value
-            second = int(time.monotonic())
-            self._second, self._reports = second, self._reports + 1 if second == self._second else 1
-            if self._reports <= _REPORTS_A_SECOND:
+            earned = (time.monotonic() - self._reported_at) / _SECONDS_UNSENT
+            self._allowance = min(self._allowance + earned, _REPORTS_IN_A_BURST)
+            if self._allowance >= 1:
+                self._allowance -= 1
                 self.flush()
             elif self._timer is None:
                 self._timer = threading.Timer(_SECONDS_UNSENT, self._flush_late)
                 self._timer.daemon = False  # so that the program's end waits for it
                 self._timer.start()
+            self._reported_at = time.monotonic()
 
     def flush(self) -> None:
         if self._unsent:
