@@ -1,5 +1,6 @@
 """The loop of steps, reports and checkpoints, under small schedulers whose every move is known."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -368,3 +369,45 @@ def test_a_retry_is_not_judged_again_at_a_rung_that_it_had_passed():
         study.optimize(objective, n_trials=1)
     study.optimize(objective, n_trials=1)
     assert study.trials[-1].state is TrialState.COMPLETE
+
+
+@pytest.mark.parametrize(("gets_further", "attempts"), [(True, 6), (False, 3)])
+def test_retries_run_out_only_when_training_gets_no_further(gets_further, attempts):
+    def objective(trial):
+        trial.suggest_float("x", 0, 1)
+        for step in trial.steps(6):
+            if gets_further or step == 0:
+                trial.save_checkpoint(step)
+            if step < 5:
+                raise KeyboardInterrupt
+        return 0.0
+
+    study = tt.create_study()
+    for _ in range(6):
+        with contextlib.suppress(KeyboardInterrupt):
+            study.optimize(objective, total_trials=1)
+    assert sum(trial.params == study.trials[0].params for trial in study.trials) == attempts
+
+
+def test_members_that_fail_before_they_have_values_are_started_anew():
+    study = tt.create_study(scheduler=tt.schedulers.PBT(2, 2))
+    for _ in range(2):
+        with pytest.raises(ZeroDivisionError):
+            study.optimize(lambda trial: 1 / 0)
+    study.optimize(train)
+    assert len(study.get_trials(states=[TrialState.COMPLETE])) == 2
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, OSError])
+def test_a_resumed_trial_that_is_cut_off_before_it_asks_keeps_its_values(error):
+    def objective(trial):
+        if trial.number == 0 and trial.load_checkpoint():
+            raise error
+        return train(trial)
+
+    study = tt.create_study(scheduler=tt.schedulers.PBT(2, 2, quantile=0))
+    with pytest.raises(error):
+        study.optimize(objective)
+    study.optimize(train)
+    retry = study.trials[2]
+    assert retry.value == pytest.approx(6 * retry.params["rate"]) and retry.params == study.trials[0].params

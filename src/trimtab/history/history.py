@@ -123,6 +123,8 @@ class History:
         self.waiting: dict[int, None] = {}
         self.paused: dict[int, None] = {}
         self.to_retry: dict[int, None] = {}
+        self._retries_in_vain: dict[int, int] = {}
+        """Since a retry's checkpoint last moved on. Training that gets further is retried however often it is cut."""
         self.judged: list[int] = []
         """The complete, pruned and bad trials, in the order in which they ended."""
         self.timed: list[int] = []
@@ -217,8 +219,10 @@ class History:
 
     def attempts(self, number: int) -> list[int]:
         """The earlier trials that this one is a retry of, latest first."""
-        earlier = self.retry_of.get(number)
-        return [] if earlier is None else [earlier, *self.attempts(earlier)]
+        earlier = []
+        while number in self.retry_of:
+            earlier.append(number := self.retry_of[number])
+        return earlier
 
     def checkpoint_keys(self) -> set[str]:
         """The blobs that something may still need."""
@@ -305,6 +309,7 @@ class History:
         if event.retry_of is not None:
             self.retry_of[number] = event.retry_of
             self.to_retry.pop(event.retry_of, None)
+            self._retries_in_vain[number] = self._retries_in_vain.get(event.retry_of, 0) + 1
             self._drop_checkpoints(event.retry_of)
             for inherited in (self.queued, self.schedule_notes):
                 if event.retry_of in inherited:
@@ -375,6 +380,8 @@ class History:
     def _saved(self, event: events.Saved) -> None:
         self.last_saved[event.number] = Checkpoint(event.step, event.key)
         if event.step + 1 < self.step_counts.get(event.number, math.inf):
+            if event.step > self.resumed_at.get(event.number, -1):
+                self._retries_in_vain.pop(event.number, None)
             self.checkpoints[event.number] = self.last_saved[event.number]
 
     def _constrained(self, event: events.Constrained) -> None:
@@ -427,7 +434,7 @@ class History:
             self.judged.append(number)
         elif ending is not Ending.WITHDRAWN:
             is_worth_it = has_a_point or number in self.queued or number in self.checkpoints
-            if is_worth_it and len(self.attempts(number)) < MAX_RETRIES:
+            if is_worth_it and self._retries_in_vain.get(number, 0) < MAX_RETRIES:
                 self.to_retry[number] = None
 
     def _keep_only_best_checkpoints(self, ended: int) -> None:

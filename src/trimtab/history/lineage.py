@@ -31,9 +31,7 @@ class Schedule(list[Stage]):
 
 def first_attempt(history: History, number: int) -> int:
     """The trial itself or, for a retry, the one that first tried its point."""
-    while number in history.retry_of:
-        number = history.retry_of[number]
-    return number
+    return history.attempts(number)[-1] if number in history.retry_of else number
 
 
 def origin_of(history: History, number: int) -> Origin | None:

@@ -17,6 +17,8 @@ from trimtab.space import Point, Space
 from trimtab.space.arguments import check_count, check_number
 from trimtab.space.declare import nearest_hint
 
+_NO_FAULT_OF_THE_POINT = Ending.INTERRUPTED, Ending.ERROR
+
 
 @dataclass(frozen=True)
 class Population(ABC):
@@ -93,7 +95,8 @@ class Population(ABC):
         """A member to start from nothing. Once training is under way, a fork fills an empty seat better."""
         if roster.has_forked or any(self._began(history, number) for number in live):
             return None
-        member = next((member for member in range(self.population) if member not in roster.holders), None)
+        cut_off = {m for m, n in roster.lost(history).items() if history.endings[n] in _NO_FAULT_OF_THE_POINT}
+        member = next((m for m in range(self.population) if m not in roster.holders or m in cut_off), None)
         if member is None and all(history.endings[number] is Ending.BAD for number in roster.holders.values()):
             member = 0
         if member is not None and live and history.paths and not (history.waiting or history.settings["allow_repeats"]):

@@ -165,10 +165,12 @@ class Desk:
                 ending = Ending.BAD
             if ending is Ending.PRUNED:
                 values = moves.last_report(history, number)
-            known = None if used is None else whole
+            # Cut off before it has asked again for all its values, a trial still needs them for its checkpoint.
+            keeps_plan = number in history.resumed_at and ending in (Ending.INTERRUPTED, Ending.ERROR)
+            known = None if used is None or keeps_plan else whole
             finished = Finished(number, time.time(), ending.value, values, known, None, None, *verdict[2:])
             # Each value came from the plan, so the same names mean the same point.
-            if used is None or tuple(used.distributions) == history.layouts[number].names:
+            if used is None or keeps_plan or tuple(used.distributions) == history.layouts[number].names:
                 return [*first, finished]
             layout = layout_of(used.distributions)
             return [*first, *definitions(history, [layout]), finished._replace(layout=layout.key, cells=used.cells)]
