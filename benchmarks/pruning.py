@@ -25,7 +25,7 @@ from suite import SHARED, Param, Problem, load, log_regret
 
 import trimtab as tt
 
-from score import EPOCH_STRIDE, by_epochs  # isort: skip
+from score import EPOCH_STRIDE, EPOCHS, by_epochs  # isort: skip
 
 SHARES = np.arange(1, 53) / 52
 Task = tuple[Problem, float, float]
@@ -141,7 +141,9 @@ def measure(group: str, seeds: range) -> None:
     for seed, prunes in itertools.product(seeds, regrets):
         for problem, floor, median in TASKS[group](seed):
             study = tt.create_study(seed=seed, pruner=None if prunes else tt.pruners.NopPruner())
-            regrets[prunes].append(log_regret(by_epochs(study, problem, tt.TrialPruned), floor, median))
+            best = by_epochs(study, problem, tt.TrialPruned)
+            best = np.pad(best, (0, EPOCHS // EPOCH_STRIDE - len(best)), mode="edge")  # a grid may run out first
+            regrets[prunes].append(log_regret(best, floor, median))
             trials += [len(study.trials)] * prunes
     pruned, whole = np.mean(regrets[True], axis=0), np.mean(regrets[False], axis=0)
     gains = np.log(10) * (np.array(regrets[True]) - regrets[False])[:, -1]
