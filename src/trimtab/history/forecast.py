@@ -160,7 +160,7 @@ class Forecasts:
         if not reports or not math.isfinite(next(reversed(reports.values()))):
             return None
         forecaster = self.forecaster(history, edition)
-        return forecaster and forecaster.forecast(history, number, forecaster.rung(history, number))
+        return forecaster.forecast(history, number, forecaster.rung(history, number)) if forecaster else None
 
     def as_it_ended(self, history: History, number: int) -> Forecast | None:
         """For a pruned trial, by what was known then. Later trials do not change the answer."""

@@ -14,8 +14,8 @@ class Front:
         """In batches, each of which first loses at once all that the front so far beats."""
         for start in range(0, len(numbers), _BATCH):
             batch, rivals = losses[start : start + _BATCH], self._losses[None, -_BATCH:]
-            is_beaten = ((rivals <= batch[:, None]).all(axis=2) & (rivals < batch[:, None]).any(axis=2)).any(axis=1)
-            for index in np.flatnonzero(np.logical_not(is_beaten)).tolist():
+            beats = np.logical_and((rivals <= batch[:, None]).all(axis=2), (rivals < batch[:, None]).any(axis=2))
+            for index in np.flatnonzero(np.count_nonzero(beats, axis=1) == 0).tolist():
                 self._offer(numbers[start + index], batch[index])
 
     def _offer(self, number: int, losses: np.ndarray) -> None:

@@ -4,7 +4,8 @@ import bisect
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from trimtab.history.history import History, Origin
+from trimtab.history.columns import Origin
+from trimtab.history.history import History
 from trimtab.history.records import user_values
 
 

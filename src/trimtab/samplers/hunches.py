@@ -8,7 +8,7 @@ import numpy as np
 
 from trimtab.history import History
 from trimtab.history.caches import cached
-from trimtab.history.history import Earlier
+from trimtab.history.columns import Earlier
 from trimtab.logging import warn
 from trimtab.numerics import gp
 from trimtab.numerics.warping import warp

@@ -3,7 +3,7 @@
 import numpy as np
 
 from trimtab.history import History
-from trimtab.history.history import Earlier
+from trimtab.history.columns import Earlier
 from trimtab.samplers.base import Context, Sampler
 from trimtab.space import Categorical, Cell, Distribution, Point, Space
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from functools import cached_property
 
 from trimtab.exceptions import StorageError, StudyNotFoundError
-from trimtab.history.history import Checkpoint
+from trimtab.history.columns import Checkpoint
 from trimtab.storage import BlobStorage
 from trimtab.study.journal import Journal
 
