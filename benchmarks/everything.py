@@ -22,9 +22,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 HERE = Path(__file__).resolve().parent
-SECONDS = {"trimtab": 60, "optuna": 12}
+SECONDS = {"trimtab": 60, "optuna": 8}
 SCRIPTS = {
-    "estimators": ["estimators.py", "speed"],
+    "estimators": ["estimators.py", "sharing"],
     "commands": ["commands.py"],
     "reports": ["reports.py"],
     "pages": ["pages.py"],
