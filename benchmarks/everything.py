@@ -71,12 +71,15 @@ def two_objectives(trial: Any) -> tuple[float, float]:
     return floats(5, trial), 1 - trial.params["x0"]
 
 
-def curve(steps: int, trial: Any) -> float:
-    loss = floats(3, trial)
-    for step in range(steps):
+def curve(seconds: float, trial: Any) -> float:
+    """The share of 10,000 steps that it reported in time."""
+    loss, deadline = floats(3, trial), time.monotonic() + seconds
+    for step in range(10_000):
         trial.report(loss + 1 / (step + 1), step)
         trial.should_prune()
-    return loss
+        if time.monotonic() > deadline:
+            break
+    return (step + 1) / 10_000
 
 
 class Case(NamedTuple):
@@ -99,7 +102,7 @@ CASES = [
     *(Case(f.__name__.replace("_", " "), f, kind, 300) for f in (mixed, many_choices, deep, layers) for kind in KINDS),
     *(Case("990 of 1,000 points", small_grid, kind, 990) for kind in (*KINDS, "BruteForce")),
     *(Case("two objectives", two_objectives, kind, 500) for kind in ("NSGAII", "TPE", "default")),
-    *(Case("10,000 reports", partial(curve, 10_000), "Random", 10, storage=where) for where in ("memory", "sqlite")),
+    *(Case("10,000 reports", curve, "Random", 10, "report", where) for where in ("memory", "sqlite")),
     *(Case("10 floats", TEN, kind, 300, how) for how in ("ask and tell", "minimize") for kind in KINDS),
     *(Case("10 floats", TEN, "TPE", 300, how, where) for how in ("optimize", "ask and tell") for where in DATABASES),
     *(Case("10 floats", TEN, "TPE", 1000, how) for how in ("threads", "processes", "dask")),
@@ -116,7 +119,7 @@ def new_study(library: Any, case: Case, url: str | None) -> Any:
     return library.create_study(storage=url, sampler=sampler, **options)
 
 
-def search(library: Any, case: Case, url: str | None, client: Any) -> int:
+def search(library: Any, case: Case, url: str | None, client: Any) -> float:
     """Runs the case, and gives the number of trials."""
     study, seconds, is_ours = new_study(library, case, url), SECONDS[library.__name__], library.__name__ == "trimtab"
     if case.interface == "ask and tell":
@@ -124,6 +127,9 @@ def search(library: Any, case: Case, url: str | None, client: Any) -> int:
         for _ in itertools.takewhile(lambda _: time.monotonic() < deadline, range(case.trials)):
             trial = study.ask()
             study.tell(trial, case.objective(trial))
+    elif case.interface == "report":
+        study.optimize(partial(curve, seconds), case.trials, seconds)
+        return sum(trial.value for trial in study.trials)
     elif case.interface == "minimize" and is_ours:
         space = {f"x{i}": library.Float(0, 1) for i in range(10)}
         library.minimize(lambda p: sum((x - 0.3) ** 2 for x in p.values()), space, case.trials, sampler=study.sampler)
@@ -138,7 +144,7 @@ def search(library: Any, case: Case, url: str | None, client: Any) -> int:
     return study.ask().number
 
 
-def measure(name: str, case: Case, url: str | None, clock: str) -> tuple[float, int]:
+def measure(name: str, case: Case, url: str | None, clock: str) -> tuple[float, float]:
     """Seconds a trial, and how many ran."""
     warnings.simplefilter("ignore")
     library, now = __import__(name), getattr(time, clock)
@@ -148,7 +154,9 @@ def measure(name: str, case: Case, url: str | None, clock: str) -> tuple[float, 
     readers = {
         "trials": lambda study: [trial.params for trial in study.trials],
         "trials_dataframe": lambda study: study.trials_dataframe(),
-        "importances": lambda study: library.importance.get_param_importances(study),
+        "importances": lambda study: library.importance.get_param_importances(
+            study, evaluator=library.importance.FanovaImportanceEvaluator()
+        ),
     }
     if read := readers.get(case.interface):
         study = new_study(library, case, url)
@@ -197,7 +205,7 @@ def main() -> bool:
                     clock = "process_time" if arguments.cpu else "perf_counter"
                     seconds, count = pool.submit(measure, name, case, url, clock).result()
                 times.append(seconds)
-                line += f" {seconds * 1e3:.3g}{'' if count >= case.trials else f' (first {count:,})'} |"
+                line += f" {seconds * 1e3:.3g}{'' if count >= case.trials else f' (first {count:,.4g})'} |"
             ratios.append(times[0] / times[1])
             print(f"{line} {ratios[-1]:.2g} |", flush=True)
     print(f"Slower than Optuna in {sum(ratio > 1 for ratio in ratios)} of {len(ratios)} cases", flush=True)

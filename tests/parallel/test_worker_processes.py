@@ -281,3 +281,14 @@ def test_a_probe_runs_in_a_worker_and_under_its_limits(tmp_path):
     study.optimize(grid(4), n_trials=5, trial_timeout=60)
     assert sorted(trial.value for trial in study.trials) == [1, 2, 3, 4]
     assert not (tmp_path / str(os.getpid())).exists()
+
+
+def test_a_search_inside_a_spawned_process_has_workers_too(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import multiprocessing, trimtab as tt\n"
+        "def loss(params): return params['x']\n"
+        "def search(): print(tt.minimize(loss, {'x': [1, 2]}, n_jobs=2).best_value)\n"
+        "if __name__ == '__main__': multiprocessing.get_context('spawn').Process(target=search).start()\n"
+    )
+    assert subprocess.check_output([sys.executable, script], text=True) == "1.0\n"

@@ -82,7 +82,8 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
     def _acts_as_script(self, module: ModuleType) -> bool:
         """Importing it in a worker would make another study, or start this very search again."""
         is_loading = getattr(getattr(module, "__spec__", None), "_initializing", False)
-        return is_loading or any(value is self._study for value in list(vars(module).values()))
+        is_main = module is sys.modules["__main__"]  # under another name, in a child that multiprocessing spawned
+        return is_main or is_loading or any(value is self._study for value in list(vars(module).values()))
 
 
 def _find_culprit(

@@ -5,6 +5,7 @@ The default pruner stops trials by it, and samplers take it in place of a pruned
 
 import bisect
 import contextlib
+import itertools
 import math
 from operator import itemgetter
 
@@ -50,6 +51,7 @@ class Forecaster:
         self._made: dict[int, tuple[tuple[int, bool], Forecast | None]] = {}
         self._likenesses: dict[tuple[Cell | None, ...], np.ndarray] = {}
         self._winners: set[int] = set()
+        self._seen: dict[int, int] = {}
 
     def rung(self, history: History, number: int) -> int:
         """The last one that a trial with reports has reached, or -1."""
@@ -66,7 +68,11 @@ class Forecaster:
 
     def has_won(self, history: History, number: int) -> bool:
         """Whether the trial has been seen with a result so far that beats the best."""
-        if number not in self._winners and self._to_beat > -math.inf:
+        reports, sign = history.reports.get(number, {}), history.directions[0].sign
+        # The last one that was looked at may have been replaced since.
+        unseen = itertools.islice(reversed(reports.values()), max(len(reports) - self._seen.get(number, 0), 0) + 1)
+        self._seen[number] = len(reports)
+        if number not in self._winners and any(sign * value < self._to_beat for value in unseen):
             losses = Curve.of(history, number).read(self._reading)[1]
             if len(losses) and losses[-1] < self._to_beat:
                 self._winners.add(number)

@@ -225,6 +225,8 @@ _parsed = lru_cache(maxsize=4096)(value_of)
 
 def user_values(cells: Mapping[str, Cell], objects: Mapping[str, Any]) -> dict[str, Any]:
     """Cells as values. `objects` holds the choices that cannot be rebuilt from their labels."""
+    if str not in map(type, cells.values()):
+        return dict(cells)
 
     def choice(label: str) -> Any:
         if label in objects:

@@ -2,9 +2,21 @@
 
 import numpy as np
 
+_FEW_ROWS = 200
+
+
+def _dominance(losses: np.ndarray) -> np.ndarray:
+    """For each pair of rows, whether the first dominates the second."""
+    no_worse = np.ones((len(losses), len(losses)), dtype=bool)
+    for column in losses.T:
+        no_worse &= column[:, None] <= column
+    return no_worse & ~no_worse.T
+
 
 def is_on_front(losses: np.ndarray) -> np.ndarray:
     """Which rows no other row dominates. Equal rows do not dominate each other."""
+    if len(losses) <= _FEW_ROWS:
+        return np.count_nonzero(_dominance(losses), axis=0) == 0
     on_front = np.zeros(len(losses), dtype=bool)
     left = np.lexsort(losses.T[::-1])
     while len(left):  # the lexically first row that is left cannot be dominated
@@ -16,10 +28,7 @@ def is_on_front(losses: np.ndarray) -> np.ndarray:
 
 def front_ranks(losses: np.ndarray) -> np.ndarray:
     """0 for the front, 1 for the front of the rest, and so on. Quadratic in the number of rows."""
-    no_worse = np.ones((len(losses), len(losses)), dtype=bool)
-    for column in losses.T:
-        no_worse &= column[:, None] <= column
-    dominates = no_worse & ~no_worse.T
+    dominates = _dominance(losses)
     above, ranks = dominates.sum(axis=0), np.full(len(losses), -1)
     while (front := (above == 0) & (ranks < 0)).any():
         ranks[front] = ranks.max() + 1

@@ -49,9 +49,9 @@ def trials_dataframe(
         if attr not in _DICT_ATTRS:
             columns[attr.lstrip("_"), ""] = cells
             continue
-        for key in sorted({key for cell in cells for key in cell}):
+        for key in sorted(set().union(*cells)):
             column = [cell.get(key) for cell in cells]
-            mixed = len({type(value) for value in column} - {type(None)}) > 1  # keeps 1, 1.0 and True apart
+            mixed = len(set(map(type, column)) - {type(None)}) > 1  # keeps 1, 1.0 and True apart
             columns[attr, key] = pandas.Series(column, dtype=object if mixed and attr == "params" else None)
     if multi_index:
         return pandas.DataFrame(columns)
