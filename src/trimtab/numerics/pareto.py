@@ -30,20 +30,26 @@ def front_ranks(losses: np.ndarray) -> np.ndarray:
     """0 for the front, 1 for the front of the rest, and so on. Quadratic in the number of rows."""
     dominates = _dominance(losses)
     above, ranks = dominates.sum(axis=0), np.full(len(losses), -1)
-    while (front := (above == 0) & (ranks < 0)).any():
-        ranks[front] = ranks.max() + 1
+    rank = 0
+    while len(front := (above == 0).nonzero()[0]):
+        ranks[front], above[front], rank = rank, -1, rank + 1
         above -= dominates[front].sum(axis=0)
     return ranks
 
 
-def crowding_distances(losses: np.ndarray) -> np.ndarray:
-    """How much room each row of one front has between its neighbours: infinite at the ends."""
+def crowding_distances(losses: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """How much room each row has between its neighbours on its front: infinite at the ends."""
     distances = np.zeros(len(losses))
-    for column in np.clip(losses, -1e300, 1e300).T:
-        order = np.argsort(column, kind="stable")
-        if len(order) and (width := column[order[-1]] - column[order[0]]) > 0:
-            distances[order[1:-1]] += (column[order[2:]] - column[order[:-2]]) / width
-            distances[order[[0, -1]]] = np.inf
+    counts = np.bincount(ranks)
+    lasts = counts.cumsum() - 1
+    firsts = lasts - counts + 1
+    for column in np.minimum(np.maximum(losses, -1e300), 1e300).T:
+        order = np.lexsort((column, ranks))
+        values, gaps = column[order], np.empty(len(order))
+        gaps[1:-1] = values[2:] - values[:-2]
+        gaps[firsts] = gaps[lasts] = np.inf
+        widths = (values[lasts] - values[firsts]).repeat(counts)
+        distances[order] += np.divide(gaps, widths, out=np.zeros(len(order)), where=widths > 0)
     return distances
 
 
@@ -54,9 +60,7 @@ def best_first(losses: np.ndarray, violations: np.ndarray) -> np.ndarray:
     if losses.shape[1] == 1:
         return np.lexsort((losses[:, 0], violations))
     ranks[feasible] = front_ranks(losses[feasible])
-    for rank in np.unique(ranks[feasible]):
-        members = feasible & (ranks == rank)
-        room[members] = crowding_distances(losses[members])
+    room[feasible] = crowding_distances(losses[feasible], ranks[feasible])
     return np.lexsort((-room, ranks, violations))
 
 

@@ -38,7 +38,7 @@ class Journal:
     def read(self) -> History:
         """The history, with whatever other programs have added."""
         with self.lock:
-            with contextlib.nullcontext() if self.position else _collector_paused():
+            with contextlib.nullcontext() if self.position else collector_paused():
                 for page in self.storage.read(self.study_id, self.position):
                     self._fold(page)
             if not self.position:
@@ -98,7 +98,7 @@ class Journal:
 
 
 @contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """It would scan a long history again and again, and find no garbage."""
     was_enabled = gc.isenabled()
     gc.disable()

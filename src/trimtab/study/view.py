@@ -14,7 +14,7 @@ from trimtab.numerics.pareto import hypervolume
 from trimtab.space import Space
 from trimtab.study.dataframe import DEFAULT_ATTRS, trials_dataframe
 from trimtab.study.desk import Desk
-from trimtab.study.journal import Journal
+from trimtab.study.journal import Journal, collector_paused
 from trimtab.study.summary import summarise, why_no_best
 
 if TYPE_CHECKING:
@@ -135,8 +135,9 @@ class StudyView:
 
     def trials_dataframe(self, attrs: Sequence[str] = DEFAULT_ATTRS, multi_index: bool = False) -> "pandas.DataFrame":
         """One row a trial, with columns such as ``params_rate``. Needs pandas."""
-        trials, names = self.trials, self._journal.history.settings.get("metric_names")
-        return trials_dataframe(trials, names or range(len(self.directions)), attrs, multi_index)
+        with collector_paused():
+            trials, names = self.trials, self._journal.history.settings.get("metric_names")
+            return trials_dataframe(trials, names or range(len(self.directions)), attrs, multi_index)
 
     def best_schedule(self) -> Schedule:
         """The values that the best trial's model was trained with, stage by stage along its forks."""
