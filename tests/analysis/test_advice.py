@@ -68,7 +68,7 @@ def test_the_evidence_is_in_the_objectives_own_terms():
 def test_without_limits_nothing_is_widened_and_the_limits_to_give_are_named(distribution):
     space = {"x": distribution, "y": tt.Float(0, 1)}
     finding = search(lambda p: ((p["x"] - 5) / 4) ** 2 + 0.1 * p["y"], space, 40).advise()["x"]
-    assert (finding.action, finding.proposed.high) == ("widen", 2)
+    assert (finding.action, finding.proposed.high) == ("needs limits", 2)
     assert finding.needs_limits[0] == distribution.low
     assert finding.needs_limits[1] > 2
     assert f"limits={finding.needs_limits}" in finding.evidence
@@ -193,3 +193,39 @@ def test_the_summary_counts_no_confirmations():
     study.optimize(bowl, n_trials=6)
     study.confirm(bowl, top=2, repeats=2)
     assert study.summary().splitlines()[0].endswith(": 6 complete")
+
+
+def test_a_parameter_is_not_called_idle_beside_the_spread_of_a_dropped_branch():
+    space = {"kind": ["good", "poor"], "x": tt.Float(0, 1, when={"kind": "good"})}
+    space["y"] = tt.Float(0, 1, when={"kind": "poor"})
+
+    def loss(p):
+        return (p["x"] - 0.4) ** 2 if p["kind"] == "good" else 2 - p["y"]
+
+    study = search(loss, space, 50)
+    assert "no longer uses it" in study.advise()["y"].evidence
+    assert "no longer uses it" not in study.advise()["x"].evidence
+    study.set_space({"kind": ["good"], "x": tt.Float(0.25, 0.5)})
+    study.optimize(lambda trial: loss(trial.params), n_trials=10)
+    assert study.advise()["x"].action != "no effect"
+
+
+def test_the_evidence_tells_close_results_apart_and_an_infinite_size_goes_unsaid():
+    advice = search(lambda p: 1000 + (p["x"] - 0.3) ** 2, {"x": tt.Float(0, 1)}, 30).advise()
+    left_out, best = advice["x"].evidence.split("reached ")[1].split(" at best, against ")
+    assert float(left_out) > float(best)
+    assert advice.remarks()[0] == "From 30 trials."
+
+
+def test_an_objective_goes_by_the_name_that_it_was_given_later():
+    study = random_study(directions=["minimize", "maximize"])
+    study.optimize(lambda trial: (trial.suggest_float("x", 0, 1), trial.suggest_float("y", 0, 1)), n_trials=12)
+    study.set_metric_names(["cost", "score"])
+    assert study.importances("score")["y"] > 0.9
+    assert "minimize cost, maximize score" in study.summary()
+
+
+def test_too_few_trials_says_why_complete_ones_do_not_count():
+    study = search(lambda p: p["x"], {"x": tt.Float(0, 1, limits=(0, 100))}, 20)
+    study.set_space({"x": tt.Float(90, 91)})
+    assert str(study.advise()).endswith("has 0. Left out as infeasible, infinite or far outside the space: 20.")

@@ -11,7 +11,7 @@ from scipy import stats
 
 import trimtab as tt
 from trimtab.analysis.estimates import Estimate, level_with
-from trimtab.comparison import Comparison, Run, compare
+from trimtab.comparison import Comparison, Row, Run, compare
 from trimtab.samplers import AutoSampler, RandomSampler, TPESampler
 from trimtab.study import StudyDirection
 
@@ -200,3 +200,28 @@ def test_a_mistake_is_refused_before_any_trial(arguments, message):
 def test_a_baseline_must_give_every_value():
     with pytest.raises(ValueError, match="no value for 'y'"):
         compare(bowl, PAIR, baseline={"x": 0})
+
+
+def test_the_baseline_is_not_said_to_beat_a_sampler_within_noise_of_it():
+    result = of_values(steady=[1.0, 1.01, 0.99], erratic=[-3.0, 2.0, 7.0])
+    baseline = Row("baseline", Estimate.of([0.5]), None, Estimate.of([]), [])
+    assert "The baseline beats steady." in Comparison(result.direction, result.runs, baseline).verdict
+
+
+def test_a_crash_among_studies_that_run_at_once_fails_only_its_trial():
+    def objective(trial):
+        x = trial.suggest_float("x", 0, 1)
+        return os._exit(3) if trial.number == 1 else x
+
+    result = compare(objective, {"random": RandomSampler}, seeds=2, n_trials=3, n_jobs=2)
+    assert [len(run.best_values) for run in result.runs] == [3, 3]
+    assert all(run.best_trial.number != 1 for run in result.runs)
+
+
+def test_a_cluster_gives_the_results_of_one_process(dask_client, tmp_path):
+    def objective(trial):
+        return trial.suggest_float("x", -1, 1) ** 2
+
+    arguments = objective, {"random": RandomSampler}, 2, 3
+    remote = compare(*arguments, backend=dask_client, n_jobs=2, storage=tmp_path / "compare.db")
+    assert [run.value for run in remote.runs] == [run.value for run in compare(*arguments).runs]

@@ -3,14 +3,14 @@
 import html
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from trimtab.analysis.columns import aligned
 from trimtab.analysis.findings import Examination, Finding, trials_needed
-from trimtab.analysis.observations import objective_index
+from trimtab.analysis.observations import complete_numbers, objective_index
 from trimtab.analysis.ranges import with_ranges
-from trimtab.analysis.spelling import PrintableSpace
+from trimtab.analysis.spelling import PrintableSpace, is_unused
 from trimtab.history import History
 from trimtab.logging import printable
 from trimtab.space import Categorical, Distribution, Float, Int, Space
@@ -35,6 +35,8 @@ class Advice:
     size_after: int | float
     coverage_before: float
     coverage_after: float
+    trials_unused: int = 0
+    """How many other complete trials there are."""
 
     def __getitem__(self, name: str) -> Finding:
         return {finding.name: finding for finding in self.findings}[name]
@@ -65,13 +67,12 @@ class Advice:
     def remarks(self) -> list[str]:
         """The lines below the table."""
         if not self.enough_trials:
-            return [
-                f"Too few trials for advice: it needs {self.trials_needed:,} complete ones, and has {self.trials:,}."
-            ]
-        lines = [
-            f"From {self.trials:,} trials. Size: {_size(self.size_before)} before, {_size(self.size_after)} after."
-        ]
-        if min(self.size_before, self.size_after) < math.inf:
+            line = f"Too few trials for advice: it needs {self.trials_needed:,} complete ones, and has {self.trials:,}."
+            unused = f" Left out as infeasible, infinite or far outside the space: {self.trials_unused:,}."
+            return [line + unused if self.trials_unused else line]
+        lines = [f"From {self.trials:,} trials."]
+        if self.findings and min(self.size_before, self.size_after) < math.inf:
+            lines[0] += f" Size: {_size(self.size_before)} before, {_size(self.size_after)} after."
             lines[0] += f" Coverage: {_percent(self.coverage_before)} before, {_percent(self.coverage_after)} after."
         if self.odds:
             lines.append(f"Odds that what is left out holds the best point: {_percent(self.odds)}.")
@@ -115,8 +116,15 @@ def advise(history: History, objects: Mapping[str, Any], objective: int | str = 
         findings = [examination.unchanged(name, "unknown", "too few trials") for name in space]
     proposed = {f.name: _with_objects(f.proposed, objects) for f in findings if f.proposed is not None}
     after = with_ranges(space, {name: new for name, new in proposed.items() if new is not space[name]})
+    findings = [
+        replace(f, evidence=f"the next space no longer uses it; {f.evidence}")
+        if is_unused(after, f.name) and not is_unused(space, f.name)
+        else f
+        for f in findings
+    ]
     sizes, coverages = (space.size, after.size), (_coverage(history, space), _coverage(history, after))
-    return Advice(tuple(findings), PrintableSpace(after), examination.trials, needed, *sizes, *coverages)
+    unused = max(len(complete_numbers(history)) - examination.trials, 0)
+    return Advice(tuple(findings), PrintableSpace(after), examination.trials, needed, *sizes, *coverages, unused)
 
 
 def _with_objects(distribution: Distribution, objects: Mapping[str, Any]) -> Distribution:

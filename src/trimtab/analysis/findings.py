@@ -17,7 +17,7 @@ from trimtab.space import Categorical, Cell, Distribution, Int, Space
 if TYPE_CHECKING:
     from trimtab.analysis.survey import Effect, Survey
 
-Action = Literal["keep", "narrow", "drop", "widen", "refine", "no effect", "unknown"]
+Action = Literal["keep", "narrow", "drop", "widen", "needs limits", "refine", "no effect", "unknown"]
 _LEAST_ACTIVE = 8
 _STRETCHES, _MOST_CHOICES = 12, 100
 _LEAST_CUT = 0.15
@@ -81,7 +81,7 @@ class Examination:
         with one_thread():
             survey = Survey(self._modelled, rng)
             effects = {name: survey.effect(column) for column, name in enumerate(names) if name not in settled}
-            settled |= {name: self._undetected(name, e) for name, e in effects.items() if not _is_detected(e)}
+            settled |= {name: self._undetected(name, e, survey) for name, e in effects.items() if not _is_detected(e)}
             for name in sorted(set(effects) - set(settled), key=lambda name: (effects[name].size, name)):
                 settled[name] = self._finding(name, survey, risk / (len(names) - len(settled)), only_cuts)
                 risk -= settled[name].odds
@@ -110,8 +110,10 @@ class Examination:
             return self.unchanged(name, "no effect", f"no detectable effect: all {complete:,} trials gave one result")
         return None
 
-    def _undetected(self, name: str, effect: "Effect") -> Finding:
-        bound = math.hypot(effect.size, 2 * effect.doubt)
+    def _undetected(self, name: str, effect: "Effect", survey: "Survey") -> Finding:
+        """Beside the poor results of another branch or an earlier round, even the main effect would seem none."""
+        spread = survey.spread_among_users(self._columns[name])
+        bound = math.hypot(effect.size, 2 * effect.doubt) / spread if spread else math.inf
         if bound > _MOST_HIDDEN:
             return self.unchanged(name, "unknown", "its effect is not clear yet")
         count = len(self._uses(name).numbers)
@@ -136,7 +138,7 @@ class Examination:
                 evidence.insert(0, remark)
             elif proposed.size <= _FEW_VALUES and (finer := ranges.finer(proposed)):
                 action, proposed = "refine", finer
-                evidence.insert(0, f"one step beside the best, {best:.4g}, is a large part of the range")
+                evidence.insert(0, f"one step beside the best, {_shown(best)}, is a large part of the range")
         elif (numbers := ranges.numbers_among(current)) and current.value(best) in (numbers[0], numbers[-1]):
             evidence.insert(0, f"the best, {best}, is the last choice on its side: add some beyond it")
         return Finding(
@@ -173,7 +175,7 @@ class Examination:
         if kept.all() or (not is_choice and widths[~kept].sum() < _LEAST_CUT) or proposed == current:
             return current, 0.0, []
         cells = self._history.cells(name, uses.numbers.tolist())
-        is_out = np.array([cell is not None and not proposed.holds(cell) for cell in cells])
+        is_out = np.array([cell is not None and current.holds(cell) and not proposed.holds(cell) for cell in cells])
         return proposed, float(odds[~kept].sum()), [self._left_out(uses, is_out)]
 
     def _left_out(self, uses: _Uses, is_out: np.ndarray) -> str:
@@ -182,8 +184,13 @@ class Examination:
         there = f"{is_out.sum():,} trial{'s' * int(is_out.sum() > 1)} in the part left out"
         if np.isnan(uses.losses[is_out]).all():
             return f"{there} gave no usable result"
-        out, best = (self._sign * np.nanmin(losses) for losses in (uses.losses[is_out], uses.losses))
-        return f"{there} reached {out:.4g} at best, against {best:.4g}"
+        out, best = self._sign * np.nanmin(uses.losses[is_out]), self._sign * uses.losses[0]
+        digits = next((n for n in range(4, 16) if f"{out:.{n}g}" != f"{best:.{n}g}"), 4)
+        return f"{there} reached {out:.{digits}g} at best, against {best:.{digits}g}"
+
+
+def _shown(number: float) -> str:
+    return str(number) if isinstance(number, int) else f"{number:.4g}"
 
 
 def _is_detected(effect: "Effect") -> bool:
@@ -193,7 +200,7 @@ def _is_detected(effect: "Effect") -> bool:
 def _at_edge(
     current: Range, cut: Range, limits: ranges.Limits, best: Any, side: int, action: Action
 ) -> tuple[Action, Range, tuple[float, float] | None, str]:
-    where = f"the best, {best:.4g}, is {'at' if ranges.edge_of(current, best) else 'near'} the {SIDE_NAMES[side]}"
+    where = f"the best, {_shown(best)}, is {'at' if ranges.edge_of(current, best) else 'near'} the {SIDE_NAMES[side]}"
     if ranges.has_room(current, side, limits):
         wide = ranges.widened(current, side, limits)
         ends = (min(wide.low, best), cut.high) if side == LOW else (cut.low, max(wide.high, best))
@@ -207,7 +214,7 @@ def _at_edge(
         return action, cut, None, f"{where} edge"
     wide = ranges.widened(current, side, (floor, 1e300))
     needed = min(wide.low, limits[0]), max(wide.high, limits[1])
-    return "widen", cut, needed, f"{where} edge: to allow more, give limits={needed}"
+    return "needs limits", cut, needed, f"{where} edge: to widen, give limits={needed}"
 
 
 def _bounds(distribution: Range | Categorical) -> np.ndarray:

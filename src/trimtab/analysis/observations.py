@@ -74,11 +74,14 @@ class Observations(NamedTuple):
 
 
 def objective_index(history: History, objective: int | str) -> int:
-    names, count = history.settings.get("metrics") or [], len(history.directions)
+    count = len(history.directions)
     if isinstance(objective, str):
+        names = {
+            name: i for key in ("metrics", "metric_names") for i, name in enumerate(history.settings.get(key) or ())
+        }
         if objective not in names:
             raise ValueError(f"The study has no objective named {objective!r}.{nearest_hint(objective, names)}")
-        return names.index(objective)
+        return names[objective]
     if not isinstance(objective, numbers.Integral) or not 0 <= objective < count:
         raise ValueError(f"objective must be a metric's name, or an index from 0 to {count - 1}, not {objective!r}")
     return int(objective)

@@ -17,7 +17,7 @@ class PrintableSpace(Space):
 
 
 def _entry(space: Space, name: str) -> str:
-    distribution, when = space[name], _condition(space, space.parameters[name])
+    distribution, when = space[name], condition_of(space, space.parameters[name])
     if distribution is None:
         return f"# {name!r}: as before, as its range varies"
     if not _has_spelling(distribution) or when is None:
@@ -31,20 +31,25 @@ def _entry(space: Space, name: str) -> str:
     return f"{name!r}: {call},"
 
 
+def is_unused(space: Space, name: str) -> bool:
+    """Whether it is known that the values on which a parameter depends are gone."""
+    return not all((condition_of(space, space.parameters[name]) or {}).values())
+
+
 def _has_spelling(distribution: Distribution | None) -> bool:
     if isinstance(distribution, Categorical):
         return all(map(is_literal, distribution.labels)) and "nan" not in distribution.labels
     return isinstance(distribution, Float | Int)
 
 
-def _condition(space: Space, parameter: Parameter) -> dict[str, list[Cell]] | None:
+def condition_of(space: Space, parameter: Parameter) -> dict[str, list[Cell]] | None:
     """The parents' values for which the parameter is active, if ``when=`` can say so."""
     if not parameter.parents:
         return {}
     parents = {name: d for name in parameter.parents if (d := space.get(name)) and _has_spelling(d)}
     if len(parents) < len(parameter.parents) or math.prod(d.size for d in parents.values()) > 10_000:
         return None
-    if any(_condition(space, space.parameters[name]) is None for name in parents):
+    if any(condition_of(space, space.parameters[name]) is None for name in parents):
         return None
     cases = itertools.product(*(distribution.cells() for distribution in parents.values()))
     active = [case for case in cases if parameter.given(dict(zip(parents, case, strict=True)))]

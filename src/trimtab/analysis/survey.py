@@ -6,7 +6,7 @@ import numpy as np
 
 from trimtab.analysis.model import Model
 from trimtab.analysis.observations import Observations
-from trimtab.history.rows import moved_inside
+from trimtab.history.rows import is_inside, moved_inside
 from trimtab.numerics.maximiser import Region
 from trimtab.numerics.warping import warp
 
@@ -65,6 +65,11 @@ class Survey:
         after[:, column] = self._rng.permutation(np.arange(_PAIRS) + 0.5) / _PAIRS
         means, variances = self._model.changes(before, after)
         return Effect(float(np.sqrt(np.mean(means**2))), float(np.sqrt(variances.mean())))
+
+    def spread_among_users(self, column: int) -> float:
+        """Of the results of the trials inside the space that have the parameter, as a share of that of all."""
+        targets = self._targets[is_inside(self.seen.rows) & ~np.isnan(self.seen.rows[:, column])]
+        return float(targets.std() / self._targets.std()) if len(targets) > 1 else 0.0
 
     def slope(self, column: int, side: int) -> Slope:
         """`side` is -1 for the lower end, and 1 for the upper."""

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from trimtab.analysis.spelling import _condition
+from trimtab.analysis.spelling import condition_of
 from trimtab.space import Categorical, Cell, Float, Int, Space
 from trimtab.space.labels import value_of
 
@@ -13,7 +13,7 @@ def space_text(space: Space) -> str:
     """Raises ValueError for what such a file cannot say."""
     tables: dict[str, dict[str, Any]] = {}
     for name, distribution in space.items():
-        when = _condition(space, space.parameters[name])
+        when = condition_of(space, space.parameters[name])
         if when is None or not isinstance(distribution, Categorical | Float | Int):
             raise ValueError(f"A space file cannot describe the parameter {name!r}")
         if not all(when.values()):  # the choices that it depends on were dropped

@@ -94,7 +94,7 @@ def compare(
 
     finished: list[Run] = []
     try:
-        _run_all(entries, workers, opened, for_run, finished)
+        _run_despite_a_crash(entries, workers, opened, for_run, finished)
     except BaseException:
         if result(finished).runs:
             logging.logger.warning("Stopped after %d of %d studies.\n%s", len(finished), len(entries), result(finished))
@@ -191,7 +191,24 @@ def _check_stored(entries: list[Entry], storage: StorageLike) -> None:
             )
 
 
+def _run_despite_a_crash(
+    entries: list[Entry], workers: int, storage: Any, for_run: dict[str, Any], finished: list[Run]
+) -> None:
+    """A second process for every study costs time and memory, so trials get one only once they have shown the need."""
+    from joblib.externals.loky.process_executor import TerminatedWorkerError
+
+    try:
+        _run_all(entries, workers, storage, for_run, finished)
+    except TerminatedWorkerError:
+        if for_run.get("backend") is not None:
+            raise
+        logging.logger.warning("A study's process died. The unfinished studies go on with backend='processes'.")
+        for_run["backend"] = "processes"
+        _run_all(entries, workers, storage, for_run, finished)
+
+
 def _run_all(entries: list[Entry], workers: int, storage: Any, for_run: dict[str, Any], finished: list[Run]) -> None:
+    """Runs those after the `finished` ones, and adds to that list."""
     import joblib
 
     backend, halted = for_run.get("backend"), threading.Event()
@@ -214,7 +231,7 @@ def _run_all(entries: list[Entry], workers: int, storage: Any, for_run: dict[str
     )
     try:
         with at_verbosity(quiet):
-            for run in pool(joblib.delayed(entry.run)(storage, quiet) for entry in entries):
+            for run in pool(joblib.delayed(entry.run)(storage, quiet) for entry in entries[len(finished) :]):
                 finished.append(run)
                 name = logging.printable(run.name)
                 progress.info("%d/%d: %s, seed %d, gave %.6g", len(finished), len(entries), name, run.seed, run.value)

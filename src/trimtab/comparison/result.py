@@ -152,8 +152,10 @@ class Comparison:
             baseline = Estimate(baseline.mean, 0.0, 2)
         if level_with(leader, {leader: value, BASELINE: baseline}):
             return f"{leader} is within noise of the baseline."
-        is_ahead = self.direction.sign * (value.mean - baseline.mean) < 0
-        return f"{leader} beats the baseline." if is_ahead else "The baseline beats every sampler."
+        if self.direction.sign * (value.mean - baseline.mean) < 0:
+            return f"{leader} beats the baseline."
+        rivals = {name: row.value for name, row in self.table.items()} | {BASELINE: baseline}
+        return f"The baseline beats {leader if level_with(BASELINE, rivals) else 'every sampler'}."
 
     def _on_held_out(self) -> str:
         scores = {row.name: row.held_out for row in self._rows() if row.held_out and row.held_out.n > 1}

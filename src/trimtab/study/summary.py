@@ -36,7 +36,7 @@ def summarise(name: str, history: History, record: Callable[[int], FrozenTrial],
 
 
 def goal_text(history: History) -> str:
-    names = history.settings["metrics"] or [""] * len(history.directions)
+    names = history.settings.get("metric_names") or history.settings["metrics"] or [""] * len(history.directions)
     return ", ".join(f"{d.name.lower()} {name}".strip() for d, name in zip(history.directions, names, strict=True))
 
 
@@ -82,7 +82,7 @@ def _edge_warning(history: History) -> str | None:
                 edges.append(f"{name} ({SIDE_NAMES[side]})")
     if not edges:
         return None
-    return f"the best trial is at the edge of its range in: {', '.join(edges)}. See advise() for what to widen."
+    return f"the best trial is at the edge of its range in: {', '.join(edges)}. Better values may lie beyond it."
 
 
 def _failure_warning(history: History) -> str | None:
