@@ -1,6 +1,8 @@
 """The exceptions and warnings that trimtab raises."""
 
-from collections.abc import Callable, Mapping
+import contextlib
+import shlex
+from collections.abc import Callable, Iterator, Mapping
 from typing import NoReturn
 
 
@@ -59,3 +61,13 @@ def left_out(module: str, advice: Mapping[str, str]) -> Callable[[str], NoReturn
         raise AttributeError(f"module {module!r} has no attribute {name!r}")
 
     return refuse
+
+
+@contextlib.contextmanager
+def needing(feature: str, library: str, requirement: str) -> Iterator[None]:
+    """Goes around the import of an optional library, so that its absence gives the command that installs it."""
+    try:
+        yield
+    except ImportError as error:
+        message = f"{feature} needs {library}. Install it with: pip install {shlex.quote(requirement)}"
+        raise ModuleNotFoundError(message, name=error.name) from error

@@ -11,7 +11,7 @@ from typing import Any
 import trimtab
 from trimtab.cli.opening import chosen_name, existing_study
 from trimtab.cli.printing import json_text
-from trimtab.exceptions import DuplicatedStudyError, StorageError, StudyNotFoundError
+from trimtab.exceptions import DuplicatedStudyError, StorageError, StudyNotFoundError, needing
 from trimtab.study import Study
 
 
@@ -39,11 +39,9 @@ def _tell(study: Study, name: str, arguments: Namespace) -> None:
 
 @contextlib.contextmanager
 def _using_optuna() -> Iterator[Any]:
-    try:
+    with needing("This command", "Optuna", "optuna"):
         import optuna
         from sqlalchemy.exc import SQLAlchemyError
-    except ImportError:
-        raise ImportError("This command needs Optuna. Install it with: pip install optuna") from None
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     try:

@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from trimtab.exceptions import needing
+
 if TYPE_CHECKING:
     from trimtab.compat.adapters import OptunaPruner, OptunaSampler
     from trimtab.compat.exporting import to_optuna
@@ -20,10 +22,14 @@ _HOMES = {
     "from_optuna": "importing",
     "to_optuna": "exporting",
 }
+_OPTUNA, _RAY = ("Optuna", "optuna", "optuna"), ("Ray Tune", "ray.tune", "ray[tune]")
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        library, module, requirement = _RAY if name == "TrimtabSearch" else _OPTUNA
+        with needing(f"{__name__}.{name}", library, requirement):
+            importlib.import_module(module)
         return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

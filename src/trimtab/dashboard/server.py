@@ -6,7 +6,7 @@ import os
 import socket
 from typing import TYPE_CHECKING, Any
 
-from trimtab.exceptions import StudyNotFoundError
+from trimtab.exceptions import StudyNotFoundError, needing
 from trimtab.logging import printable
 from trimtab.storage import SQLiteStorage, StorageLike, open_storage
 
@@ -26,9 +26,9 @@ def serve(storage: StorageLike, port: int = DEFAULT_PORT) -> None:
 
 def make_server(storage: StorageLike, port: int = DEFAULT_PORT) -> "BaseWSGIServer":
     """A server that listens on ``.port``. Run its ``serve_forever`` in a thread, and end that with ``shutdown``."""
-    if importlib.util.find_spec("flask") is None:
-        raise ImportError("The dashboard needs Flask. Install it with: pip install 'trimtab[dashboard]'")
-    from werkzeug import serving
+    with needing("The dashboard", "Flask", "trimtab[dashboard]"):
+        import flask  # noqa: F401
+        from werkzeug import serving
 
     from trimtab.dashboard.app import create_app
 

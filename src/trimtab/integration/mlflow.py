@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
+from trimtab.exceptions import needing
 from trimtab.execution.attempt import Objective, Restart
 from trimtab.execution.probe import Unwind
 from trimtab.history import FrozenTrial, TrialState
@@ -17,9 +18,10 @@ from trimtab.space.distributions import is_number
 
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")  # or importing it would contact a host that no one named
 
-import mlflow
-from mlflow.entities import Metric, Param, RunTag
-from mlflow.exceptions import MlflowException
+with needing("MLflowCallback", "MLflow", "mlflow"):
+    import mlflow
+    from mlflow.entities import Metric, Param, RunTag
+    from mlflow.exceptions import MlflowException
 
 RUN_ID = "mlflow_run_id"
 _PARENT = "mlflow.parentRunId"

@@ -2,13 +2,15 @@
 
 from typing import Any
 
+from trimtab.exceptions import needing
 from trimtab.integration.pruning import not_evaluated, report_or_stop
 from trimtab.logging import warn
 
-try:
-    from lightning.pytorch import Callback
-except ModuleNotFoundError:  # the same library is published under both names
-    from pytorch_lightning import Callback
+with needing("PyTorchLightningPruningCallback", "Lightning", "lightning"):
+    try:
+        from lightning.pytorch import Callback
+    except ModuleNotFoundError:  # the same library is published under both names
+        from pytorch_lightning import Callback
 
 
 class PyTorchLightningPruningCallback(Callback):  # type: ignore[misc]

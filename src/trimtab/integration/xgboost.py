@@ -2,9 +2,11 @@
 
 from typing import Any
 
-from xgboost.callback import TrainingCallback
-
+from trimtab.exceptions import needing
 from trimtab.integration.pruning import checked_interval, not_evaluated, report_or_stop
+
+with needing("XGBoostPruningCallback", "XGBoost", "xgboost"):
+    from xgboost.callback import TrainingCallback
 
 
 class XGBoostPruningCallback(TrainingCallback):  # type: ignore[misc]

@@ -8,15 +8,13 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 from urllib.parse import quote
 
-from trimtab.exceptions import StorageError
+from trimtab.exceptions import StorageError, needing
 from trimtab.logging import logger
 from trimtab.storage.tables import FORMAT_VERSION, Database, Result, TableStorage
 
-try:
+with needing("PostgreSQL storage", "psycopg", "psycopg[binary]"):
     import psycopg
     from psycopg.conninfo import conninfo_to_dict
-except ImportError as error:
-    raise ImportError("PostgreSQL storage needs psycopg. Install it with: pip install 'psycopg[binary]'") from error
 
 _PATIENCE_SECONDS = 600
 _FIRST_PATIENCE_SECONDS = 10

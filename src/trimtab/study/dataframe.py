@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from trimtab.exceptions import needing
 from trimtab.history import FrozenTrial
 from trimtab.space.declare import nearest_hint
 
@@ -30,10 +31,8 @@ def trials_dataframe(
     trials: Sequence[FrozenTrial], objectives: Sequence[int | str], attrs: Sequence[str], multi_index: bool
 ) -> "pandas.DataFrame":
     """`objectives` holds the name of each, or its position."""
-    try:
+    with needing("trials_dataframe", "pandas", "pandas"):
         import pandas
-    except ImportError:
-        raise ImportError("trials_dataframe needs pandas. Install it with: pip install pandas") from None
 
     columns: dict[tuple[str, Any], Any] = {}
     for attr in attrs:
