@@ -5,6 +5,21 @@ import shlex
 from collections.abc import Callable, Iterator, Mapping
 from typing import NoReturn
 
+__all__ = [
+    "CLIUsageError",
+    "DuplicatedStudyError",
+    "ExperimentalWarning",
+    "OptunaError",
+    "StorageError",
+    "StorageInternalError",
+    "StudyNotFoundError",
+    "TrialPruned",
+    "TrimtabError",
+    "TrimtabWarning",
+    "UpdateFinishedTrialError",
+    "WorkerError",
+]
+
 
 class TrimtabError(Exception):
     """Base of trimtab's own exceptions."""

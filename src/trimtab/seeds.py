@@ -3,8 +3,11 @@
 import hashlib
 import numbers
 import secrets
+from typing import Any
 
 import numpy as np
+
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 def checked_seed(seed: int | None) -> int | None:
@@ -35,3 +38,8 @@ def keyed_rng(*key: int | str) -> np.random.Generator:
 def trial_seed(study_seed: int, number: int) -> int:
     """Below 2**31, which every library accepts. The odd factor keeps a study's seeds all different."""
     return (int(keyed_rng(study_seed).integers(2**31)) + number * 0x4F1BBCDD) % 2**31
+
+
+def spread_out(index: Any) -> Any:
+    """A position from 0 to 1 for an index, or for each in an array. Any run of indices covers the range evenly."""
+    return index * _GOLDEN % 1

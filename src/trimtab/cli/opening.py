@@ -7,33 +7,21 @@ from pathlib import Path
 
 from trimtab import samplers
 from trimtab.cli.arguments import SAMPLERS
-from trimtab.exceptions import StudyNotFoundError
 from trimtab.schedulers import Scheduler
 from trimtab.space import Space
-from trimtab.space.declare import nearest_hint
-from trimtab.storage import SQLiteStorage, Storage, open_storage
-from trimtab.study import Study, create_study, load_study
+from trimtab.storage import open_storage
+from trimtab.study import Study, create_study, finding, load_study
+from trimtab.study.finding import existing_storage, is_kept_at
 
 _NAMES_SHOWN = 20
 
 
-def existing_storage(address: str) -> Storage:
-    storage = open_storage(address)
-    if isinstance(storage, SQLiteStorage) and not storage.path.exists():
-        raise StudyNotFoundError(f"{storage} does not exist")
-    return storage
-
-
 def chosen_name(name: str | None, names: Collection[str], where: object) -> str:
-    """The name that was given or, without one, the only one."""
-    if not names:
-        raise StudyNotFoundError(f"There is no study in {where}")
+    """Asks for a missing name in the words of the command line."""
     if name is None and len(names) > 1:
         listed = ", ".join(map(repr, list(names)[:_NAMES_SHOWN])) + (", ..." if len(names) > _NAMES_SHOWN else "")
         raise ValueError(f"{where} holds {len(names)} studies. Choose one with --study: {listed}")
-    if name is not None and name not in names:
-        raise StudyNotFoundError(f"There is no study named {name!r} in {where}.{nearest_hint(name, names)}")
-    return next(iter(names)) if name is None else name
+    return finding.chosen_name(name, names, where)
 
 
 def existing_study(address: str, name: str | None) -> Study:
@@ -68,6 +56,5 @@ def configured_study(arguments: Namespace, space: Space | None, pruner: Schedule
 
 
 def refuse_to_overwrite(output: Path, study: Study) -> None:
-    storage = study._journal.storage
-    if isinstance(storage, SQLiteStorage) and output.exists() and output.samefile(storage.path):
+    if is_kept_at(study._journal.storage, output):
         raise ValueError(f"{output} is the storage itself. Give --output another path")

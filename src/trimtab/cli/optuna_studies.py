@@ -42,16 +42,15 @@ def _using_optuna() -> Iterator[Any]:
     with needing("This command", "Optuna", "optuna"):
         import optuna
         from sqlalchemy.exc import SQLAlchemyError
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    from trimtab.compat.translation import optuna_quietened
+
     try:
-        yield optuna
+        with optuna_quietened():
+            yield optuna
     except DuplicatedStudyError:
         raise DuplicatedStudyError("The target has a study of that name. Give the copy another, with --as") from None
     except (SQLAlchemyError, optuna.exceptions.OptunaError, RuntimeError) as error:
         raise StorageError(f"Optuna cannot use its storage: {str(error).partition(chr(10))[0]}") from None
-    finally:
-        optuna.logging.set_verbosity(verbosity)
 
 
 def _their_storage(optuna: Any, address: str, to_read: bool) -> Any:

@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from trimtab.cli.opening import existing_storage, existing_study
+from trimtab.cli.opening import existing_study
 from trimtab.cli.printing import json_text, print_json_list, print_table, printable_lines, trial_data
 from trimtab.history import FrozenTrial, History, TrialState
 from trimtab.logging import printable
 from trimtab.study import Study, load_study
-from trimtab.study.progress import format_value, format_values
-from trimtab.study.summary import why_no_best
+from trimtab.study.finding import existing_storage
+from trimtab.study.formatting import format_value, format_values
+from trimtab.study.view import no_best_trial
 
 
 def studies(arguments: Namespace) -> None:
@@ -57,8 +58,7 @@ def best(arguments: Namespace) -> None:
 def print_best(study: Study, as_json: bool) -> None:
     history = study._journal.read()
     if not history.leaders:
-        reasons = [reason for reason, _ in history.failures.values()]
-        raise ValueError(why_no_best(history) + (f" The last failure was: {reasons[-1]}" if reasons else ""))
+        raise no_best_trial(history)
     if not as_json:
         print(study.summary())
     elif len(study.directions) == 1:

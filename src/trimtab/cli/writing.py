@@ -5,14 +5,15 @@ import sys
 from argparse import Namespace
 from typing import Any
 
-from trimtab.cli.opening import chosen_name, configured_study, existing_storage, existing_study
+from trimtab.cli.opening import chosen_name, configured_study, existing_study
 from trimtab.cli.output_lines import parse_result
 from trimtab.cli.printing import json_text, trial_data
 from trimtab.cli.space_file import read_space
 from trimtab.execution.results import Goal
 from trimtab.history import TrialState
 from trimtab.logging import printable
-from trimtab.study.progress import format_values
+from trimtab.study.finding import existing_storage
+from trimtab.study.formatting import format_values
 
 
 def ask(arguments: Namespace) -> None:

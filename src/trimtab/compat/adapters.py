@@ -5,7 +5,7 @@ from typing import Any
 
 import optuna
 
-from trimtab.compat.translation import their_distribution, with_constraints
+from trimtab.compat.translation import optuna_quietened, their_distribution, with_constraints
 from trimtab.history import FrozenTrial, History, TrialState
 from trimtab.history.replica import Replica
 from trimtab.samplers.stepwise import StepwiseAdapter
@@ -21,18 +21,14 @@ class _OptunaReplica(Replica):
         self._storage, self._stored = optuna.storages.InMemoryStorage(), 0
 
     def _new_study(self, history: History) -> Any:
-        name, verbosity = f"trimtab-{history.seed_of(0)}", optuna.logging.get_verbosity()
-        optuna.logging.set_verbosity(optuna.logging.WARNING)  # or it announces a new study
-        try:
+        with optuna_quietened():
             study = optuna.create_study(
                 storage=self._storage,
-                study_name=name,  # from which Hyperband draws its brackets
+                study_name=f"trimtab-{history.seed_of(0)}",  # from which Hyperband draws its brackets
                 directions=history.settings["directions"],
                 sampler=getattr(self.reader, "base_sampler", None),
                 pruner=getattr(self.reader, "pruner", None),
             )
-        finally:
-            optuna.logging.set_verbosity(verbosity)
         for key, value in history.system_attrs.get(None, {}).items():
             self._storage.set_study_system_attr(study._study_id, key, value)
         return study

@@ -40,8 +40,7 @@ def to_optuna(study: Study, storage: Any = None, study_name: str | None = None) 
         raise TypeError(f"to_optuna takes a trimtab study, as from trimtab.load_study, not {study!r}")
     name, target = study.study_name if study_name is None else study_name, optuna.storages.get_storage(storage)
     in_memory = isinstance(target, optuna.storages.InMemoryStorage)
-    with study._journal.lock:
-        history = study._journal.read()
+    with study._journal.reading() as history:
         export = _Export(history, in_memory, study._desk.objects)
         trials = [export.trial(number) for number in range(len(history))]
         settings, user_attrs = dict(history.settings), export.attrs(history.user_attrs, "the study")

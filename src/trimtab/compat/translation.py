@@ -1,7 +1,8 @@
 """Distributions, values and the keys of system attributes, between trimtab and Optuna."""
 
+import contextlib
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -61,3 +62,14 @@ def with_constraints(system_attrs: Mapping[str, Any], constraints: Mapping[str, 
     listed = listed_constraints(system_attrs)
     kept = {key: value for key, value in system_attrs.items() if not key.startswith(f"{CONSTRAINTS}:")}
     return kept | {f"{CONSTRAINTS}:{name}": value for name, value in constraints.items() if name not in listed}
+
+
+@contextlib.contextmanager
+def optuna_quietened() -> Iterator[None]:
+    """Or it announces each study that it makes."""
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    try:
+        yield
+    finally:
+        optuna.logging.set_verbosity(verbosity)

@@ -9,7 +9,7 @@ from trimtab.dashboard.watching import Follower
 from trimtab.exceptions import TrimtabError
 from trimtab.history import History
 from trimtab.logging import printable
-from trimtab.study.progress import format_values
+from trimtab.study.formatting import format_values
 from trimtab.study.summary import counts_text, goal_text
 from trimtab.visualization.answer import answer_html, heading, settings
 from trimtab.visualization.markup import Html, document, joined, table, tag
@@ -18,7 +18,7 @@ from trimtab.visualization.results import parameter_names
 from trimtab.visualization.words import counted, shorten
 
 _SECONDS_FOR_A_LIST = 1.0
-_MOST_COMPARED = 60
+_MOST_PARAMETERS = 60
 
 
 def page(title: str, parts: Iterable[Any], study: Follower | None = None, tab: str = "") -> Html:
@@ -119,7 +119,7 @@ def comparison(studies: Sequence[Follower], objective: int) -> Html:
             facts["Best"][study.id] = _best_text(study, history)
             objectives.append(len(history.directions))
             if history.best is not None:
-                names = parameter_names(history)[:_MOST_COMPARED]
+                names = parameter_names(history)[:_MOST_PARAMETERS]
                 for name, text in zip(names, settings(history, history.best, names), strict=True):
                     best_settings.setdefault(name, {})[study.id] = text
 

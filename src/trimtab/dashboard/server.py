@@ -1,14 +1,13 @@
 """Serves the dashboard on this machine's loopback address."""
 
-import importlib.util
 import numbers
 import os
 import socket
 from typing import TYPE_CHECKING, Any
 
-from trimtab.exceptions import StudyNotFoundError, needing
-from trimtab.logging import printable
-from trimtab.storage import SQLiteStorage, StorageLike, open_storage
+from trimtab.exceptions import needing
+from trimtab.storage import StorageLike
+from trimtab.study.finding import existing_storage
 
 if TYPE_CHECKING:
     from werkzeug.serving import BaseWSGIServer
@@ -38,9 +37,7 @@ def make_server(storage: StorageLike, port: int = DEFAULT_PORT) -> "BaseWSGIServ
 
     if not isinstance(port, numbers.Integral) or not 0 <= port <= 65_535:
         raise ValueError(f"port must be a whole number from 0 to 65535, not {port!r}")
-    opened = open_storage(storage)
-    if isinstance(opened, SQLiteStorage) and not opened.path.exists():
-        raise StudyNotFoundError(f"{printable(opened)} does not exist")
+    opened = existing_storage(storage)
     opened.studies()  # a storage that cannot be read is refused here, and not on a page
     try:  # Werkzeug would answer a port in use by ending the program
         listener = socket.create_server((_HOST, port))

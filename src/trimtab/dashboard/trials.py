@@ -10,7 +10,7 @@ from trimtab.dashboard.table import Column, columns_of, filtered, note_on, order
 from trimtab.dashboard.watching import Follower
 from trimtab.history import History
 from trimtab.logging import printable
-from trimtab.study.progress import format_value
+from trimtab.study.formatting import format_value
 from trimtab.visualization.answer import heading, ranges_of
 from trimtab.visualization.markup import Html, joined, table, tag
 from trimtab.visualization.results import objective_labels

@@ -22,8 +22,7 @@ class Follower:
     @contextmanager
     def view(self) -> Iterator[View]:
         """The study as it is now. The storage is not locked while the view is in use."""
-        with self.journal.lock:
-            history = self.journal.read()
+        with self.journal.reading() as history:
             if self._view is None or self._view.history is not history or self._seen != self.journal.position:
                 self._view, self._seen = View(history, {}), self.journal.position
             yield self._view

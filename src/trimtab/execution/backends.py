@@ -36,9 +36,9 @@ class Placement:
             from trimtab.execution.threads import ThreadCrew
 
             return Pool(ThreadCrew(task, link.study, int(count)))
-        from trimtab.execution.process import Limits
         from trimtab.execution.processes import ProcessCrew
         from trimtab.execution.shipping import pack
+        from trimtab.execution.supervisor import Limits
 
         arguments = *pack(task, link.study), Limits(self.trial_timeout, self.memory_limit)
         if self.backend == "processes":

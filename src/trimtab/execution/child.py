@@ -12,9 +12,9 @@ from typing import Any
 
 from trimtab.execution.attempt import Task
 from trimtab.execution.base import Answer, Call, Done
-from trimtab.execution.process import CALL, DONE, LAST, READY, UNFIT
 from trimtab.execution.remote import RemoteLink, study_proxy
 from trimtab.execution.shipping import unpack
+from trimtab.execution.supervisor import CALL, DONE, LAST, READY, UNFIT
 from trimtab.execution.trial import Job
 from trimtab.execution.wire import Wire
 

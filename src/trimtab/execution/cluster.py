@@ -21,9 +21,9 @@ from typing import Any
 from distributed import KilledWorker, get_worker
 
 from trimtab.execution.attempt import Outcome, interruption
-from trimtab.execution.hardware import gpu_shares, thread_settings, too_few_gpus, visible_gpus
-from trimtab.execution.process import Limits, Watchdog, WorkerProcess
-from trimtab.execution.processes import WiredWorker, gpu_setting
+from trimtab.execution.hardware import gpu_setting, gpu_shares, thread_settings, too_few_gpus, visible_gpus
+from trimtab.execution.line import WiredWorker
+from trimtab.execution.supervisor import Limits, Watchdog, WorkerProcess
 from trimtab.execution.wire import Wire
 from trimtab.logging import logger
 

@@ -53,6 +53,10 @@ def gpu_shares(devices: list[str], per_trial: float) -> list[str]:
     return [",".join(devices[first : first + count]) for first in range(0, len(devices) - count + 1, count)]
 
 
+def gpu_setting(share: str | None) -> dict[str, str]:
+    return {} if share is None else {"CUDA_VISIBLE_DEVICES": share}
+
+
 def too_few_gpus(per_trial: float, where: str) -> ValueError:
     return ValueError(
         f"gpus_per_trial is {per_trial}, but {where}. GPUs are those in CUDA_VISIBLE_DEVICES or, if that is not "

@@ -146,6 +146,16 @@ class Columns:
         return self.leaders[0][1] if self.leaders and len(self.directions) == 1 else None
 
     @property
+    def signs(self) -> np.ndarray:
+        """What turns each objective's values into losses."""
+        return np.array([direction.sign for direction in self.directions])
+
+    @property
+    def objective_names(self) -> list[str]:
+        """From `Study.set_metric_names`, or else from ``metric=``. Empty if they have none."""
+        return list(self.settings.get("metric_names") or self.settings["metrics"])
+
+    @property
     def front(self) -> list[int]:
         """The complete, feasible trials that no other such trial dominates. Found on demand."""
         front = self._front = self._front or Front(len(self.directions))
@@ -157,9 +167,9 @@ class Columns:
 
     def objectives(self, numbers: Sequence[int]) -> np.ndarray:
         """Those trials' losses, with a column for each objective."""
-        count, signs = len(self.directions), [direction.sign for direction in self.directions]
-        if count == 1:
+        if (count := len(self.directions)) == 1:
             return np.array([self.losses[number] for number in numbers])[:, None]
+        signs = self.signs.tolist()
         rows = [
             self.values[n] if self.endings[n] is Ending.COMPLETE else [sign * self.losses[n] for sign in signs]
             for n in numbers

@@ -40,6 +40,12 @@ def origin_of(history: History, number: int) -> Origin | None:
     return history.origins.get(first_attempt(history, number))
 
 
+def first_step(history: History, number: int) -> int:
+    """The first that a trial trained with its own values: 0 unless it is a fork."""
+    origin = origin_of(history, number)
+    return 0 if origin is None else origin.step + 1
+
+
 def lineage(history: History, number: int) -> list[int]:
     """The trials whose training this one took over, oldest first, and then itself."""
     numbers = [number]
@@ -50,8 +56,4 @@ def lineage(history: History, number: int) -> list[int]:
 
 def schedule(history: History, number: int, objects: Mapping[str, Any]) -> Schedule:
     """One stage for each trial of the lineage. `objects` holds the choices that labels cannot rebuild."""
-    stages = []
-    for ancestor in lineage(history, number):
-        origin = origin_of(history, ancestor)
-        stages.append((0 if origin is None else origin.step + 1, user_values(history.point(ancestor), objects)))
-    return Schedule(stages)
+    return Schedule((first_step(history, n), user_values(history.point(n), objects)) for n in lineage(history, number))

@@ -17,7 +17,7 @@ def last_step(history: History, number: int) -> int:
     return next(reversed(history.reports.get(number, {})), -1)
 
 
-class Curve:
+class RunningCurve:
     """One trial's reports in the order of their steps, as losses."""
 
     def __init__(self, reports: dict[int, float], sign: float) -> None:
@@ -49,11 +49,11 @@ class Curve:
         return last >= first_step and (len(self.steps) == 1 or self.steps[-2] < last - (last - first_step) % interval)
 
 
-def _no_curves() -> dict[int, Curve]:
+def _no_curves() -> dict[int, RunningCurve]:
     return {}
 
 
-def curve_of(history: History, number: int) -> Curve | None:
+def curve_of(history: History, number: int) -> RunningCurve | None:
     """None for a trial that has not reported."""
     if not (reports := history.reports.get(number)):
         return None
@@ -62,6 +62,6 @@ def curve_of(history: History, number: int) -> Curve | None:
     if curve is None or curve.reports is not reports:
         for ended in curves.keys() - history.running.keys():
             del curves[ended]
-        curve = curves[number] = Curve(reports, history.directions[0].sign)
+        curve = curves[number] = RunningCurve(reports, history.directions[0].sign)
     curve.catch_up()
     return curve

@@ -13,9 +13,9 @@ from trimtab.history.caches import cached
 from trimtab.history.lineage import first_attempt
 from trimtab.schedulers.base import Move, Pruner, Review, Start
 from trimtab.schedulers.rungs import Rules, Rungs
+from trimtab.seeds import spread_out
 from trimtab.space.arguments import check_count
 
-_GOLDEN = (5**0.5 - 1) / 2
 _FirstStep = Callable[[History, int], int]
 
 
@@ -125,7 +125,7 @@ class HyperbandPruner(_Halving):
         bounds = list(itertools.accumulate(shares))
 
         def first_step(history: History, number: int) -> int:
-            """Multiples of the golden ratio keep to the shares even in a short study."""
-            return steps[bisect.bisect_right(bounds, first_attempt(history, number) * _GOLDEN % 1 * bounds[-1])]
+            """Unlike random draws, this keeps to the shares even in a short study."""
+            return steps[bisect.bisect_right(bounds, spread_out(first_attempt(history, number)) * bounds[-1])]
 
         return first_step

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from trimtab.seeds import spread_out
 from trimtab.space.labels import PLAIN_TYPES, ObjectLabel, is_literal, label_of, value_of
 
 Cell = int | float | str
@@ -22,7 +23,6 @@ Point = dict[str, Cell]
 Condition = Mapping[str, Any]
 
 MAX_CHOICES = 100_000
-_GOLDEN = (5**0.5 - 1) / 2
 _CONTINUOUS_CELLS = 100_000
 NO_DEFAULT: Any = ...
 """For choices, among which None may be the default."""
@@ -82,7 +82,7 @@ class Distribution(ABC):
 
     def cells(self) -> Iterator[Cell]:
         """Every cell, lazily. A continuous domain gives a long, evenly spread selection."""
-        return (self.at((i + 1) * _GOLDEN % 1) for i in range(_CONTINUOUS_CELLS))
+        return (self.at(spread_out(i + 1)) for i in range(_CONTINUOUS_CELLS))
 
     def cell(self, value: Any) -> Cell:
         """A user's value as a cell, whether or not it is in the domain."""

@@ -116,9 +116,7 @@ def _describe(value: Any, depth: int) -> str:
         public = {name: getattr(value, name, None) for name in names if "_" not in (name[0], name[-1])}
         return f"{type(value).__qualname__} {_digest(label_of(public, depth + 1))}"
     text = " ".join(_ADDRESS.sub("", repr(value)).split()).removeprefix("<").removesuffix(">")
-    text = _SET.sub(
-        lambda found: ", ".join(sorted(found[0].split(", "))), text
-    )  # their order differs between processes
+    text = _SET.sub(lambda found: ", ".join(sorted(found[0].split(", "))), text)  # a set's order differs by process
     return text if len(text) <= _MAX_DESCRIPTION else f"{text[:_MAX_DESCRIPTION]}... {_digest(text)}"
 
 

@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 from trimtab.exceptions import UpdateFinishedTrialError
 from trimtab.history import Ending, Event, History, TrialState
-from trimtab.history.events import (
-    Resumed,
-)
+from trimtab.history.events import Resumed
 from trimtab.study.budget import Budget
 from trimtab.study.journal import Journal
 from trimtab.study.lagging import LaggedHistory

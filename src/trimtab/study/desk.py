@@ -80,7 +80,10 @@ class Desk:
 
     def set_attr(self, number: int | None, key: str, value: Any) -> None:
         events: list[Event] = [self.attr_event(number, key, value)]
-        self.journal.write(lambda _: events) if number is None else self.custody.write_for(number, lambda _: events)
+        if number is None:
+            self.journal.write(lambda _: events)
+        else:
+            self.custody.write_for(number, lambda _: events)
 
     def attr_event(self, number: int | None, key: str, value: Any) -> AttrSet:
         if not isinstance(key, str):

@@ -45,6 +45,12 @@ class Journal:
                 raise damaged(self.storage, "the study has no events")
             return self.history
 
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[History]:
+        """As `read`, and no other thread changes the history meanwhile."""
+        with self.lock:
+            yield self.read()
+
     def write(self, compose: Callable[[History], list[Event]]) -> History:
         """Appends the events that `compose` makes from an up-to-date history, while no one else can write."""
 

@@ -6,7 +6,7 @@ import math
 import secrets
 import threading
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterable
 from functools import partial
 
@@ -24,7 +24,7 @@ from trimtab.study.liveness import Heartbeat, fail_dead_trials
 from trimtab.study.options import Options
 from trimtab.study.overlaps import NotYet, other_trials
 from trimtab.study.probing import objective_has_changed
-from trimtab.study.progress import Progress
+from trimtab.study.progress import Progress, tell_exhausted, tell_hopeless
 from trimtab.study.rounds import refine
 from trimtab.study.starting import Turn
 
@@ -90,7 +90,7 @@ class Run:
         if self._error is not None:
             raise self._error
         if self._budget.is_hopeless(self._journal.history):
-            self._tell_hopeless()
+            tell_hopeless(self._journal.history, self._budget.failures)
 
     def _coordinate(self, executor: Executor) -> None:
         while self._start_trials(executor) or self._under_way:
@@ -209,7 +209,7 @@ class Run:
         if rounds and (self._options.refine or rounds[-1].automatic) and refine(self._journal, self._history, True):
             return True
         self.stopped = True
-        self._tell_exhausted()
+        tell_exhausted(self._history, self._desk.sampler)
         return False
 
     def _probe(self, executor: Executor, job: Job) -> Outcome:
@@ -300,28 +300,6 @@ class Run:
             own = [number for number, run in self._journal.read().running.items() if run == self._name]
             for number in sorted(own, key=lambda number: number not in outcomes):
                 self._desk.finish(number, outcomes.get(number, interrupted))
-
-    def _tell_exhausted(self) -> None:
-        if reason := getattr(self._desk.sampler, "why_exhausted", None):
-            logger.warning("Stopping: %s.", reason)
-            return
-        history = self._history
-        size, advice = history.space.size, "Widen a range to go on"
-        if history.space is not history.own_space:
-            advice = "Go back to the objective's own ranges with set_space({})"
-        if {history.endings[number] for number in history.judged} == {Ending.BAD}:
-            advice = "Every trial failed. Once the objective is mended, start a new study"
-        logger.warning(
-            "Stopping: the space is exhausted, as %s been tried. %s, or create the study with allow_repeats=True.",
-            f"all {size:,} of its points have" if isinstance(size, int) and size > 1 else "every point has",
-            advice,
-        )
-
-    def _tell_hopeless(self) -> None:
-        failures = self._journal.history.failures
-        reasons = Counter(failures[number][0] for number in self._budget.failures if number in failures)
-        ((reason, count),) = reasons.most_common(1)
-        logger.error("Stopping: the first %d trials all failed, %d with: %s", reasons.total(), count, printable(reason))
 
 
 class WorkerTraceback(Exception):

@@ -5,30 +5,20 @@ import logging
 import os
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from trimtab.history import Ending, History
 from trimtab.logging import logger, printable
+from trimtab.samplers import Sampler
 from trimtab.study.desk import Desk
+from trimtab.study.formatting import format_params, format_value, format_values
+
+__all__ = ["Progress", "format_params", "format_value", "format_values", "tell_exhausted", "tell_hopeless"]
 
 _SECONDS_BETWEEN_LINES = 60
 _FAILURES_SHOWN = 5
-_PARAMETERS_SHOWN = 16
-
-
-def format_value(value: Any) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else printable(repr(value))
-
-
-def format_values(values: Sequence[float] | None) -> str:
-    text = ", ".join(map(format_value, values or ()))
-    return text if len(values or ()) == 1 else f"({text})"
-
-
-def format_params(params: Mapping[str, Any]) -> str:
-    shown = [f"{printable(name)}={format_value(value)}" for name, value in list(params.items())[:_PARAMETERS_SHOWN]]
-    return ", ".join(shown) + (f" and {len(params) - len(shown)} more" if len(params) > len(shown) else "")
 
 
 def _can_redraw() -> bool:
@@ -125,3 +115,25 @@ class Progress:
             self._bar.close()
         elif self._done > 1 and logger.isEnabledFor(logging.INFO):
             logger.info("Ended after %s", self._status(ended=True))
+
+
+def tell_exhausted(history: History, sampler: Sampler) -> None:
+    if reason := getattr(sampler, "why_exhausted", None):
+        logger.warning("Stopping: %s.", reason)
+        return
+    size, advice = history.space.size, "Widen a range to go on"
+    if history.space is not history.own_space:
+        advice = "Go back to the objective's own ranges with set_space({})"
+    if {history.endings[number] for number in history.judged} == {Ending.BAD}:
+        advice = "Every trial failed. Once the objective is mended, start a new study"
+    logger.warning(
+        "Stopping: the space is exhausted, as %s been tried. %s, or create the study with allow_repeats=True.",
+        f"all {size:,} of its points have" if isinstance(size, int) and size > 1 else "every point has",
+        advice,
+    )
+
+
+def tell_hopeless(history: History, failed: Sequence[int]) -> None:
+    reasons = Counter(history.failures[number][0] for number in failed if number in history.failures)
+    ((reason, count),) = reasons.most_common(1)
+    logger.error("Stopping: the first %d trials all failed, %d with: %s", reasons.total(), count, printable(reason))

@@ -8,10 +8,7 @@ from typing import Any, Protocol
 from trimtab.execution.attempt import Restart
 from trimtab.execution.trial import Job, Plan
 from trimtab.history import Event, History
-from trimtab.history.events import (
-    Replanned,
-    is_asked,
-)
+from trimtab.history.events import Replanned, is_asked
 from trimtab.logging import logger
 from trimtab.samplers import Sampler
 from trimtab.samplers.random import uninformed
@@ -86,10 +83,7 @@ class Replanner:
                         f"Trial {stored.confirms[number]} cannot be confirmed: the objective no longer offers its "
                         f"value of {name!r}"
                     )
-                planner = Planner(
-                    self._methods.sampler, stored, self._methods.objects, number, stored.retry_of.get(number)
-                )
-                afresh = planner.job(stored.start_times[number] or 0.0, plan)
+                afresh = self._stored_planner(stored, number).job(stored.start_times[number] or 0.0, plan)
             return _replanned(stored, number, plan, 0 if afresh else len(asked))
 
         self._custody.write_for(number, compose)
@@ -126,7 +120,7 @@ class Replanner:
         run = stored.running[number]
         view, is_discrete = self._custody.view(run), overlaps.are_discrete(asked)
         if view is not None and number != view.opening:  # what needs no other trial need not wait for its turn
-            planner = Planner(self._methods.sampler, stored, self._methods.objects, number, stored.retry_of.get(number))
+            planner = self._stored_planner(stored, number)
             if not as_planned and (not is_discrete or stored.settings["allow_repeats"]):
                 return planner.adapt(asked, cells).plan, False
             if as_planned and not view.is_contested(stored, number, asked):
@@ -149,6 +143,10 @@ class Replanner:
         # By itself, a trial is not restarted before some trial has shown the whole space.
         may_restart = bool(history.judged or others) and self._restarts[number] < _MAX_RESTARTS
         return plan, not is_new and may_restart and planner.knows_every_point
+
+    def _stored_planner(self, stored: History, number: int) -> Planner:
+        """For what needs no turn in a deterministic run's view."""
+        return Planner(self._methods.sampler, stored, self._methods.objects, number, stored.retry_of.get(number))
 
     def _planner(self, stored: History, number: int) -> Planner:
         sampler, history, view = self._methods.sampler, stored, self._custody.view(stored.running[number])

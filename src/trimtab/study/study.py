@@ -146,15 +146,14 @@ class Study(StudyView):
         """
         from trimtab.analysis.confirmation import confirmation
 
-        with self._journal.lock:
-            history = self._journal.read()
+        with self._journal.reading() as history:
             finalists, first = confirming.finalists(history, top, repeats), len(history)
         if (function := self._takes_params) is objective:
             objective = lambda trial: function(trial.params)  # noqa: E731
         # In turns, so that a run that is cut short has treated all alike.
         self._run(objective, confirming.options_for(options, len(finalists) * repeats), finalists * repeats)
-        with self._journal.lock:
-            return confirmation(self._journal.read(), finalists, self._desk.objects, first)
+        with self._journal.reading() as history:
+            return confirmation(history, finalists, self._desk.objects, first)
 
     def set_space(self, space: Mapping[str, Any]) -> None:
         """Search these ranges in place of the objective's own, from the next trial on. All results are kept.
@@ -266,8 +265,8 @@ class Study(StudyView):
 
     @property
     def user_attrs(self) -> dict[str, Any]:
-        with self._journal.lock:
-            return copy.deepcopy(self._journal.read().user_attrs)
+        with self._journal.reading() as history:
+            return copy.deepcopy(history.user_attrs)
 
     @property
     def sampler(self) -> Sampler:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from trimtab.history import FrozenTrial, StudyDirection, TrialState
+from trimtab.history import FrozenTrial, History, StudyDirection, TrialState
 from trimtab.history.lineage import Schedule, schedule
 from trimtab.history.records import sole_direction
 from trimtab.numerics.pareto import hypervolume
@@ -42,8 +42,7 @@ class StudyView:
     @property
     def metric_names(self) -> list[str] | None:
         """The objectives' names, from `set_metric_names` or else from ``metric=``."""
-        settings = self._journal.read().settings
-        return list(settings.get("metric_names", settings["metrics"])) or None
+        return self._journal.read().objective_names or None
 
     @property
     def trials(self) -> list[FrozenTrial]:
@@ -52,21 +51,20 @@ class StudyView:
 
     def get_trials(self, deepcopy: bool = True, states: Container[TrialState] | None = None) -> list[FrozenTrial]:
         """The trials in those states. Without `deepcopy`, attribute values are shared with the study."""
-        with self._journal.lock:
-            numbered = enumerate(self._journal.read().states)
+        with self._journal.reading() as history:
+            numbered = enumerate(history.states)
             return [self._desk.record(n, deepcopy) for n, state in numbered if states is None or state in states]
 
     @property
     def best_trials(self) -> list[FrozenTrial]:
         """The feasible trials that no other beats in every objective. With one objective, the best and its ties."""
-        with self._journal.lock:
-            return [self._desk.record(number) for number in sorted(self._journal.read().front)]
+        with self._journal.reading() as history:
+            return [self._desk.record(number) for number in sorted(history.front)]
 
     def hypervolume(self, reference: Sequence[float]) -> float:
         """The volume between `best_trials` and `reference`, the worst acceptable value of each objective."""
-        with self._journal.lock:
-            history = self._journal.read()
-            signs = np.array([direction.sign for direction in history.directions])
+        with self._journal.reading() as history:
+            signs = history.signs
             corner = np.array(reference, dtype=float, ndmin=1)
             if corner.shape != signs.shape or not np.isfinite(corner).all():
                 raise ValueError(f"reference needs {len(signs)} finite values, one for each objective: {reference!r}")
@@ -75,14 +73,12 @@ class StudyView:
     @property
     def best_trial(self) -> FrozenTrial:
         """The complete, feasible trial with the best value; of several, the first."""
-        with self._journal.lock:
-            history = self._journal.read()
+        with self._journal.reading() as history:
             if len(history.directions) > 1:
                 raise RuntimeError("A study with several objectives has no one best trial. Use best_trials")
             if history.best is not None:
                 return self._desk.record(history.best)
-            reasons = [reason for reason, _ in history.failures.values()]
-            raise ValueError(why_no_best(history) + (f" The last failure was: {reasons[-1]}" if reasons else ""))
+            raise no_best_trial(history)
 
     @property
     def best_value(self) -> float:
@@ -99,38 +95,36 @@ class StudyView:
 
         This unpickles it, so call it only on a storage that you trust.
         """
-        with self._journal.lock:
+        with self._journal.reading() as history:
             number = self.best_trial.number if number is None else number
-            if (checkpoint := self._journal.read().last_saved.get(number)) is None:
+            if (checkpoint := history.last_saved.get(number)) is None:
                 raise ValueError(f"Trial {number} has no checkpoint: it saved none, or it is not among the best")
             return pickle.loads(self._desk.checkpoints.get(checkpoint))
 
     @property
     def space(self) -> Space:
         """The declared space, or as much of the objective's as trials have shown."""
-        with self._journal.lock:
-            return self._journal.read().space
+        with self._journal.reading() as history:
+            return history.space
 
     @property
     def coverage(self) -> float:
         """The share of the space's points that have been tried, from 0 to 1."""
-        with self._journal.lock:
-            space = self.space
+        with self._journal.reading() as history:
+            space = history.space
             finite = space and isinstance(space.size, int)
-            return self._journal.history.visited.count_in(space) / space.size if finite else 0.0
+            return history.visited.count_in(space) / space.size if finite else 0.0
 
     @property
     def exhausted(self) -> bool:
         """Whether every point of the space has been tried, or is being tried."""
-        with self._journal.lock:
-            history = self._journal.read()
+        with self._journal.reading() as history:
             space = history.space
             return not history.to_retry and space.is_certain and history.visited.first_new(space, {}) is None
 
     def summary(self) -> str:
         """The best trial and the state of the search, as text."""
-        with self._journal.lock:
-            history = self._journal.read()
+        with self._journal.reading() as history:
             return summarise(self.study_name, history, self._desk.record, self.exhausted)
 
     def trials_dataframe(self, attrs: Sequence[str] = DEFAULT_ATTRS, multi_index: bool = False) -> "pandas.DataFrame":
@@ -141,15 +135,15 @@ class StudyView:
 
     def best_schedule(self) -> Schedule:
         """The values that the best trial's model was trained with, stage by stage along its forks."""
-        with self._journal.lock:
-            return schedule(self._journal.read(), self.best_trial.number, self._desk.objects)
+        with self._journal.reading() as history:
+            return schedule(history, self.best_trial.number, self._desk.objects)
 
     def importances(self, objective: int | str = 0, *, params: Iterable[str] | None = None) -> dict[str, float]:
         """Each parameter's share of the variance of an objective, given by position or by metric. Largest first."""
         from trimtab.analysis.importances import importances
 
-        with self._journal.lock:
-            return importances(self._journal.read(), objective, params=params)
+        with self._journal.reading() as history:
+            return importances(history, objective, params=params)
 
     def advise(self, objective: int | str = 0, *, risk: float = 0.1) -> "Advice":
         """What to drop, narrow, widen or refine, with the evidence. Print it, or pass its `space` to `set_space`.
@@ -158,8 +152,8 @@ class StudyView:
         """
         from trimtab.analysis.advice import advise
 
-        with self._journal.lock:
-            return advise(self._journal.read(), self._desk.objects, objective, risk=risk)
+        with self._journal.reading() as history:
+            return advise(history, self._desk.objects, objective, risk=risk)
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Write one HTML file that works offline: the answer, and then the plots."""
@@ -171,3 +165,8 @@ class StudyView:
         from trimtab.visualization.notebook import study_html
 
         return study_html(cast("Study", self))
+
+
+def no_best_trial(history: History) -> ValueError:
+    reasons = [reason for reason, _ in history.failures.values()]
+    return ValueError(why_no_best(history) + (f" The last failure was: {reasons[-1]}" if reasons else ""))

@@ -12,7 +12,7 @@ from trimtab.history import Ending, History
 from trimtab.history.lineage import origin_of
 from trimtab.history.records import record_of
 from trimtab.logging import printable
-from trimtab.study.progress import format_value, format_values
+from trimtab.study.formatting import format_value, format_values
 from trimtab.study.summary import cautions, counts_text, goal_text, why_no_best
 from trimtab.visualization.markup import Html, joined, table, tag
 from trimtab.visualization.results import chosen_names, evenly, objective_labels

@@ -103,7 +103,7 @@ def hypervolumes(losses: np.ndarray, reference: np.ndarray) -> np.ndarray:
 def hypervolume_sketch(found: TradeOffs, reference: np.ndarray) -> Sketch:
     if not len(found.numbers):
         return blank(drawing.NO_RESULTS)
-    signs = np.array([direction.sign for direction in found.history.directions])
+    signs = found.history.signs
     with np.errstate(over="ignore", invalid="ignore"):
         volumes = hypervolumes(np.where(found.feasible[:, None], found.values * signs, np.inf), reference * signs)
     if not np.isfinite(volumes[-1]):

@@ -15,8 +15,7 @@ _POINTS = 200
 
 def study_html(study: Study) -> str:
     """The answer, and a small picture of the search. It fits no model, so it is quick."""
-    with study._journal.lock:
-        history = study._journal.read()
+    with study._journal.reading() as history:
         picture = _picture(results_of(history).thinned(_POINTS)) if len(history.directions) == 1 else None
         parts = [tag("style", asset("page.css")), heading(study.study_name, history), answer_html(history), picture]
     return tag("div", parts, class_="trimtab tex2jax_ignore mathjax_ignore")  # a $ in a name starts no formula

@@ -189,7 +189,7 @@ class View:
             return Drawn(blank("No feasible trial is complete yet"))
         if found.on_front.sum() > _LARGEST_FRONT:
             return Drawn(blank("The front is too large to measure here. Use plot_hypervolume_history"))
-        signs = np.array([direction.sign for direction in self.history.directions])
+        signs = self.history.signs
         # From the front's worst values, as one diverged trial would make every other change look like nothing.
         edge = found.values[found.on_front & np.isfinite(found.values).all(axis=1)] * signs
         edge = edge if len(edge) > 1 else usable * signs

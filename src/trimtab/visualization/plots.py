@@ -3,7 +3,7 @@
 import dataclasses
 import numbers
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -232,13 +232,10 @@ def _figure(made: Sketch, title: str) -> "Figure":
     )
 
 
-@contextmanager
-def _reading(study: Study) -> Iterator[History]:
-    """No other thread adds to the history meanwhile."""
+def _reading(study: Study) -> AbstractContextManager[History]:
     if not isinstance(study, Study):
         raise TypeError(f"This takes a trimtab study, not {study!r}")
-    with study._journal.lock:
-        yield study._journal.read()
+    return study._journal.reading()
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from trimtab.history import History
-from trimtab.history.lineage import lineage, origin_of
+from trimtab.history.lineage import first_step, lineage
 from trimtab.visualization import drawing
 from trimtab.visualization.axes import axis_of, count_axis, value_axis
 from trimtab.visualization.drawing import Grid, Sketch, blank, described, dots, line, sketch
@@ -25,15 +25,10 @@ def leader_of(history: History) -> int | None:
     return min(((-step, sign * value, n) for (step, value), n in ends if value == value), default=[None])[-1]
 
 
-def _first_step(history: History, number: int) -> int:
-    origin = origin_of(history, number)
-    return 0 if origin is None else origin.step + 1
-
-
 def _own_reports(history: History, number: int, end: float = np.inf) -> np.ndarray:
     """From the step at which it left its parent, up to `end`."""
     reports = reports_of(history, number)
-    return reports[(reports[:, 0] >= _first_step(history, number) - 1) & (reports[:, 0] < end)]
+    return reports[(reports[:, 0] >= first_step(history, number) - 1) & (reports[:, 0] < end)]
 
 
 def lineage_sketch(history: History, number: int | None, limit: int | None = None) -> Sketch:
@@ -44,7 +39,7 @@ def lineage_sketch(history: History, number: int | None, limit: int | None = Non
     shown = every[sample(every, limit)] if limit else every
     others = {n: _own_reports(history, n) for n in shown.tolist()}
     family = lineage(history, number)
-    ends = [*(_first_step(history, child) for child in family[1:]), np.inf]
+    ends = [*(first_step(history, child) for child in family[1:]), np.inf]
     own = {n: _own_reports(history, n, end) for n, end in zip(family, ends, strict=True)}
     traces = [
         curves(others, "All trials", drawing.faded(drawing.BLUE, 0.4), bool(limit)),
@@ -64,11 +59,11 @@ def schedule_sketch(history: History, number: int | None, names: Sequence[str], 
     if number is None or not names:
         return blank(NO_REPORTS)
     family = np.array(lineage(history, number))
-    starts = [_first_step(history, n) for n in family.tolist()]
+    starts = [first_step(history, n) for n in family.tolist()]
     steps = np.array([*starts, max([starts[-1], *history.reports.get(number, ())]) + 1])
     others = np.array([n for n, reports in sorted(history.reports.items()) if reports], dtype=int)
     others = others[sample(others, limit)] if limit else others
-    spans = np.array([(_first_step(history, n), max(history.reports[n]) + 1, np.nan) for n in others.tolist()]).ravel()
+    spans = np.array([(first_step(history, n), max(history.reports[n]) + 1, np.nan) for n in others.tolist()]).ravel()
     grid, stages = Grid(len(names), row_height=200), np.append(family, number)
     for name in names:
         axis = axis_of(history, name, np.append(family, others))

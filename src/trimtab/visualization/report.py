@@ -5,6 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 from trimtab.study import Study
+from trimtab.study.finding import is_kept_at
 from trimtab.visualization.answer import advice_html, answer_html, heading
 from trimtab.visualization.markup import Html, asset, document, sketch_json, tag
 from trimtab.visualization.panels import View
@@ -20,17 +21,16 @@ def save_report(study: Study, path: str | os.PathLike[str]) -> Path:
         raise FileNotFoundError(f"Cannot write {target}: the folder {target.parent} does not exist")
     if target.is_dir():
         raise IsADirectoryError(f"{target} is a folder. A report is a file, such as {target / 'report.html'}")
-    stored = getattr(study._journal.storage, "path", None)
-    if stored and target.exists() and target.samefile(stored):
+    if is_kept_at(study._journal.storage, target):
         raise ValueError(f"{target} holds the study itself. Choose another path for the report")
     target.write_text(report_html(study), encoding="utf-8")
     return target
 
 
 def report_html(study: Study) -> Html:
-    with study._journal.lock:
-        view = View(study._journal.read(), study._desk.objects)
-        parts = [tag("header", heading(study.study_name, view.history)), tag("section", answer_html(view.history))]
+    with study._journal.reading() as history:
+        view = View(history, study._desk.objects)
+        parts = [tag("header", heading(study.study_name, history)), tag("section", answer_html(history))]
         if view.is_advised:
             parts.append(tag("section", tag("h2", "Advice"), advice_html(view.advice)))
         panels = view.panels()

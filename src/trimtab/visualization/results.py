@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from trimtab.history import Ending, History
+from trimtab.seeds import spread_out
 from trimtab.space.declare import nearest_hint
 
 DEFAULT_LABEL = "Objective Value"
 _NEWEST_KEPT = 20
-_GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Results:
 
 def sample(numbers: np.ndarray, limit: int, first: np.ndarray | None = None) -> np.ndarray:
     """The positions of up to `limit` trials. It depends on their numbers, so a live plot does not flicker."""
-    keys = numbers * _GOLDEN % 1
+    keys = spread_out(numbers)
     keys[-min(_NEWEST_KEPT, limit // 4 + 1) :] = -1
     if first is not None:
         keys[first] = -2
@@ -87,7 +87,7 @@ def ended_as(history: History, *endings: Ending) -> np.ndarray:
 
 def objective_labels(history: History, unnamed: str = DEFAULT_LABEL) -> list[str]:
     """`unnamed` is for a sole objective that has no name."""
-    count, names = len(history.directions), history.settings.get("metric_names") or history.settings["metrics"]
+    count, names = len(history.directions), history.objective_names
     return names or ([f"Objective {index}" for index in range(count)] if count > 1 else [unnamed])
 
 

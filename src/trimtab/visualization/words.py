@@ -9,7 +9,7 @@ from typing import Any
 from trimtab.logging import printable
 from trimtab.space import Cell
 from trimtab.space.labels import value_of
-from trimtab.study.progress import format_value
+from trimtab.study.formatting import format_value
 
 
 def shorten(text: str, width: int) -> str:
