@@ -78,7 +78,7 @@ def main(folder: Path, names: list[str], trials: int) -> bool:
         for title, which, more, asks in (
             ("in memory", 0, 50, False),
             ("SQLite", 1, 15, False),
-            ("SQLite, ask", 1, 15, True),
+            ("SQLite, ask", 1, 100, True),
         ):
             timers = {
                 "trimtab": partial(a_step, tt, ours[which], more, asks),
