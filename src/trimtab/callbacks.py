@@ -14,7 +14,7 @@ from trimtab.logging import logger
 from trimtab.space.arguments import check_count, check_number
 from trimtab.space.distributions import is_number
 from trimtab.study import Study
-from trimtab.study.progress import format_values
+from trimtab.study.formatting import format_values
 
 __all__ = ["MaxTrialsCallback", "StopOnPlateau"]
 
@@ -51,8 +51,7 @@ class StopOnPlateau:
         check_count(self, "min_trials", 0)
 
     def __call__(self, study: Study, trial: FrozenTrial) -> None:
-        with study._journal.lock:
-            history = study._journal.read()
+        with study._journal.reading() as history:
             gains = cached(history, Gains, self.min_gain)
             gains.catch_up(history)
             chance = gains.chance(history, self.horizon)
@@ -83,8 +82,7 @@ class MaxTrialsCallback:
             raise TypeError(f"states must be None, or a tuple such as (TrialState.COMPLETE,), not {self.states!r}")
 
     def __call__(self, study: Study, trial: FrozenTrial) -> None:
-        with study._journal.lock:
-            history = study._journal.read()
+        with study._journal.reading() as history:
             counts = cached(history, _Tally).by_state(history)
         if (
             sum(count for state, count in counts.items() if self.states is None or state in self.states)

@@ -34,8 +34,7 @@ class BaseImportanceEvaluator:
         """Each parameter's share of the variance of `target`, which by default is the study's only objective."""
         if target is None and len(study.directions) > 1:
             raise ValueError("This study has several objectives. Choose one, as in target=lambda t: t.values[0]")
-        with study._journal.lock:
-            history = study._journal.read()
+        with study._journal.reading() as history:
             trials = complete_numbers(history)
             if target is None:
                 values = history.objectives(trials)[:, 0]

@@ -17,11 +17,11 @@ from trimtab.execution.attempt import Objective
 from trimtab.history import FrozenTrial, StudyDirection
 from trimtab.samplers import RandomSampler, Sampler
 from trimtab.seeds import checked_seed
-from trimtab.space.declare import nearest_hint
 from trimtab.space.distributions import is_number
 from trimtab.storage import InMemoryStorage, StorageLike, open_storage
-from trimtab.study import Study, create_study, load_study
+from trimtab.study import create_study, load_study
 from trimtab.study.options import Options
+from trimtab.study.shortcuts import sorted_options
 
 _MOST_SEEDS = 10_000
 _SET_HERE = {"self", "func", "sampler", "seed", "load_if_exists", "total_trials", "show_progress_bar", "directions"}
@@ -103,16 +103,9 @@ def compare(
 
 
 def _sorted_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    for_study, for_run = (inspect.signature(f).parameters.keys() - _SET_HERE for f in (create_study, Study.optimize))
     if "directions" in options:
         raise ValueError("compare() ranks samplers by one objective. Give direction=")
-    for name in options.keys() - for_study - for_run:
-        known = [*inspect.signature(compare).parameters, *sorted(for_study | for_run)]
-        raise TypeError(f"compare() has no argument {name!r}.{nearest_hint(name, known)}")
-    run_options = {name: value for name, value in options.items() if name in for_run}
-    checked = Options(run_options)
-    run_options |= {"catch": checked.catch, "callbacks": checked.callbacks}  # either may have been an iterator
-    return {name: value for name, value in options.items() if name in for_study}, run_options
+    return sorted_options("compare", options, _SET_HERE, inspect.signature(compare).parameters)
 
 
 def _named(samplers: Any) -> dict[str, Any]:

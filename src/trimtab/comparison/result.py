@@ -10,6 +10,7 @@ import numpy as np
 
 from trimtab.analysis.columns import aligned
 from trimtab.analysis.estimates import Estimate, best_first, level_with
+from trimtab.exceptions import needing
 from trimtab.history import FrozenTrial, StudyDirection
 from trimtab.logging import printable
 
@@ -111,7 +112,8 @@ class Comparison:
 
     def dataframe(self) -> "pandas.DataFrame":
         """One row a study, the baseline's too. Needs pandas."""
-        import pandas
+        with needing("dataframe()", "pandas", "pandas"):
+            import pandas
 
         runs = [*self.runs, *(self.baseline.runs if self.baseline else ())]
         rows = [(run.name, run.seed, run.value, run.held_out, run.seconds, len(run.best_values)) for run in runs]

@@ -10,8 +10,7 @@ import numpy as np
 from trimtab.history import History
 from trimtab.space.declare import nearest_hint
 from trimtab.space.distributions import as_floats
-from trimtab.study.formatting import format_value
-from trimtab.visualization.progress import STATE_WORDS
+from trimtab.study.formatting import STATE_WORDS, format_value
 from trimtab.visualization.results import objective_labels, parameter_names
 from trimtab.visualization.words import cell_text, duration_text
 

@@ -19,8 +19,9 @@ from trimtab.space import Categorical, Distribution, Layout, Point
 from trimtab.space.layout import layout_of
 from trimtab.storage import StorageLike, open_storage
 from trimtab.study import Study, create_study
+from trimtab.study.formatting import format_params
 from trimtab.study.journal import definitions
-from trimtab.study.progress import Progress, format_params
+from trimtab.study.progress import Progress
 
 _RUN = f"{ASK_RUN}-folds"
 _FINGERPRINTS, _CHOICES = "fingerprints", "fingerprints of choices"

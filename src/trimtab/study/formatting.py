@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from trimtab.history import TrialState
 from trimtab.logging import printable
 
+STATE_WORDS = {state: "failed" if state is TrialState.FAIL else state.name.lower() for state in TrialState}
 _PARAMETERS_SHOWN = 16
 
 

@@ -13,9 +13,7 @@ from trimtab.history import Ending, History
 from trimtab.logging import logger, printable
 from trimtab.samplers import Sampler
 from trimtab.study.desk import Desk
-from trimtab.study.formatting import format_params, format_value, format_values
-
-__all__ = ["Progress", "format_params", "format_value", "format_values", "tell_exhausted", "tell_hopeless"]
+from trimtab.study.formatting import format_params, format_values
 
 _SECONDS_BETWEEN_LINES = 60
 _FAILURES_SHOWN = 5
@@ -122,7 +120,7 @@ def tell_exhausted(history: History, sampler: Sampler) -> None:
         logger.warning("Stopping: %s.", reason)
         return
     size, advice = history.space.size, "Widen a range to go on"
-    if history.space is not history.own_space:
+    if history.space is not history.own_space and not history.rounds[-1].automatic:
         advice = "Go back to the objective's own ranges with set_space({})"
     if {history.endings[number] for number in history.judged} == {Ending.BAD}:
         advice = "Every trial failed. Once the objective is mended, start a new study"

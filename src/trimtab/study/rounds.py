@@ -21,8 +21,7 @@ def set_space(journal: Journal, space: Mapping[str, Any]) -> None:
         if declared is not None or not isinstance(space, Space):  # there, None is a range that varies
             with naming(name):
                 wanted[name] = _as_override(declared)
-    with journal.lock:
-        history = journal.read()
+    with journal.reading() as history:
         ranges = {name: override for name, override in wanted.items() if _changes_anything(history, name, override)}
     journal.write(lambda history: [_round(history, ranges, automatic=False)])
 

@@ -1,7 +1,7 @@
 """A whole search in one call."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from trimtab.space.declare import nearest_hint
@@ -32,18 +32,26 @@ def maximize(func: Function, space: Mapping[str, Any], n_trials: int | None = No
 def _search(direction: str, func: Function, space: Mapping[str, Any], options: dict[str, Any]) -> Study:
     if not callable(func):
         raise TypeError(f"{direction}() takes the function first and then the space, but got {func!r} first")
-    for_study = inspect.signature(create_study).parameters.keys() - {"direction", "directions", "space"}
-    for_run = inspect.signature(Study.optimize).parameters.keys() - {"self", "func"}
     for name in options.keys() & {"direction", "directions"}:
         raise TypeError(f"{direction}() sets the direction itself. For {name}=, use create_study(space=...)")
+    for_study, for_run = sorted_options(direction, options, {"direction", "directions", "space", "self", "func"})
+    metric = options.get("metric")
+    directions = [direction] * (len(metric) if metric and isinstance(metric, list | tuple) else 1)
+    study = create_study(directions=directions, space=space, **for_study)
+    study._takes_params = func
+    study.optimize(lambda trial: func(trial.params), **for_run)
+    return study
+
+
+def sorted_options(
+    caller: str, options: dict[str, Any], taken: set[str], own: Iterable[str] = ()
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those for `create_study` and those for `optimize`. The caller sets the `taken` ones, and has `own` besides."""
+    for_study, for_run = (inspect.signature(f).parameters.keys() - taken for f in (create_study, Study.optimize))
     for name in options.keys() - for_study - for_run:
-        raise TypeError(f"{direction}() has no argument {name!r}.{nearest_hint(name, sorted(for_study | for_run))}")
+        hint = nearest_hint(name, [*own, *sorted(for_study | for_run)])
+        raise TypeError(f"{caller}() has no argument {name!r}.{hint}")
     run_options = {name: value for name, value in options.items() if name in for_run}
     checked = Options(run_options)  # first, so that a mistake leaves no empty study that holds the name
     run_options |= {"catch": checked.catch, "callbacks": checked.callbacks}  # either may have been an iterator
-    metric = options.get("metric")
-    directions = [direction] * (len(metric) if metric and isinstance(metric, list | tuple) else 1)
-    study = create_study(directions=directions, space=space, **{k: v for k, v in options.items() if k in for_study})
-    study._takes_params = func
-    study.optimize(lambda trial: func(trial.params), **run_options)
-    return study
+    return {name: value for name, value in options.items() if name in for_study}, run_options

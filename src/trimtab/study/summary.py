@@ -6,11 +6,10 @@ from collections.abc import Callable
 from trimtab.analysis.ranges import SIDE_NAMES, Range, edge_of, is_at_limit
 from trimtab.history import Ending, FrozenTrial, History, TrialState
 from trimtab.logging import printable
-from trimtab.study.progress import format_params, format_value, format_values
+from trimtab.study.formatting import STATE_WORDS, format_params, format_value, format_values
 
 _FRONT_SHOWN = 7
 _MANY_FAILURES, _HIGH_FAILURE_RATE = 3, 0.2
-_STATE_WORDS = {"FAIL": "failed"}
 
 
 class Summary(str):
@@ -36,14 +35,14 @@ def summarise(name: str, history: History, record: Callable[[int], FrozenTrial],
 
 
 def goal_text(history: History) -> str:
-    names = history.settings.get("metric_names") or history.settings["metrics"] or [""] * len(history.directions)
+    names = history.objective_names or [""] * len(history.directions)
     return ", ".join(f"{d.name.lower()} {name}".strip() for d, name in zip(history.directions, names, strict=True))
 
 
 def counts_text(history: History) -> str:
     counts = Counter(history.states)
     counts.subtract(history.states[number] for number in history.confirms.keys() | history.paused)
-    named = {_STATE_WORDS.get(state.name, state.name.lower()): counts[state] for state in TrialState}
+    named = {STATE_WORDS[state]: counts[state] for state in TrialState}
     named["paused"] = len(history.paused)
     return ", ".join(f"{count:,} {state}" for state, count in named.items() if count) or "no trials"
 

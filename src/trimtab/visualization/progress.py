@@ -8,6 +8,7 @@ from datetime import datetime
 import numpy as np
 
 from trimtab.history import History, TrialState
+from trimtab.study.formatting import STATE_WORDS
 from trimtab.visualization import drawing
 from trimtab.visualization.axes import count_axis, value_axis
 from trimtab.visualization.drawing import Grid, Sketch, Trace, blank, colour_of, described, dots, line, sketch
@@ -16,7 +17,6 @@ from trimtab.visualization.words import duration_text, plain
 
 Named = tuple[str, Results]
 
-STATE_WORDS = {state: "failed" if state is TrialState.FAIL else state.name.lower() for state in TrialState}
 _STATE_COLOURS = {
     TrialState.PRUNED: drawing.GREY,
     TrialState.COMPLETE: drawing.BLUE,
