@@ -270,9 +270,13 @@ class Trial(Suggests):
     def _suggest(self, name: str, distribution: Distribution) -> Any:
         if name in self._asked:
             return self._suggest_again(name, distribution)
-        planned = self._plan.layout.distributions.get(name)
-        as_planned = planned is distribution or planned == distribution
-        given = self._job.given
+        layout, point, tentative = self._plan
+        planned, given = layout.distributions.get(name), self._job.given
+        as_planned = planned is not None and planned.key == distribution.key
+        if as_planned and not (given or tentative) and type(cell := point[name]) is not str:  # nearly every call
+            self._asked[name] = distribution
+            self._cells[name] = self._params[name] = cell
+            return cell
         if name in given:
             wanted = given_cell(name, given[name], distribution)
             as_planned = as_planned and self._plan.point[name] == wanted

@@ -5,6 +5,7 @@ import itertools
 import json
 import math
 import numbers
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
@@ -111,7 +112,7 @@ class Distribution(ABC):
 
     @cached_property
     def key(self) -> str:
-        return json.dumps(self.to_json())
+        return sys.intern(json.dumps(self.to_json()))  # so that equal keys compare at once
 
     @cached_property
     def bare_key(self) -> str:

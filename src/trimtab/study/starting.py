@@ -43,7 +43,9 @@ class Starter(NamedTuple):
 
     def next_turn(self, scheduler: Scheduler, has_room: bool) -> Composed:
         history = self.history
-        retry_of = next((n for n in history.to_retry if n in self.stored.to_retry), None) if has_room else None
+        retry_of = None
+        if has_room and history.to_retry:
+            retry_of = next((n for n in history.to_retry if n in self.stored.to_retry), None)
         if retry_of is not None and (not history.waiting or retry_of in history.checkpoints):
             return self._start(Start(), retry_of)
         # A trial from `ask` cannot pause, so a scheduler must not count on it.
