@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from trimtab.history import History
 from trimtab.samplers.base import ConstraintsFunc, Context, Proposal
-from trimtab.samplers.warm_start import count_of_starts, opening_turn
-from trimtab.space import Categorical, Point, Space
+from trimtab.samplers.opening import opening_units, own_turn
+from trimtab.space import Space
 from trimtab.space.arguments import check_count, check_number
-from trimtab.space.encoding import Features
+from trimtab.space.encoding import Encoding, Features
 
 if TYPE_CHECKING:
     from trimtab.samplers.prospects import Surrogate
@@ -45,10 +45,11 @@ class _BayesianSampler(ABC):
         """It may update `note`."""
 
     def sample(self, space: Space, history: History, context: Context) -> Proposal:
-        turn = opening_turn(space, history, context) - count_of_starts(history)
         # After the points that priors gave, the centre shows how good they were.
-        if len(history.judged) < max(self.n_startup_trials, 2) or (history.earlier and turn == 0):
-            return Proposal(_opening_point(space, turn, context))
+        is_due_for_centre = history.earlier and own_turn(space, history, context) == 0
+        if is_due_for_centre or len(history.judged) < max(self.n_startup_trials, 2):
+            encoding = Encoding(space)
+            return Proposal(encoding.point(opening_units(encoding, history, context, stretch=1.4), context.fixed))
         from trimtab.samplers.acquiring import Acquisition
         from trimtab.samplers.bayesian_step import propose
 
@@ -57,16 +58,6 @@ class _BayesianSampler(ABC):
 
         acquisition = Acquisition(self.acquisition, self.xi, self.kappa)
         return propose(space, history, context, make, acquisition, self._is_smooth)
-
-
-def _opening_point(space: Space, turn: int, context: Context) -> Point:
-    """First the centre, as users tend to put their ranges around a good guess. Then one far from it."""
-    units = context.rng.random(len(space))
-    is_number = [not isinstance(distribution, Categorical) for distribution in space.values()]
-    # Only one is stretched, as many would pile up at the bounds.
-    stretch = {0: 0.0, 1: 1.4}.get(max(turn, 0), 1.0)
-    units[is_number] = (0.5 + stretch * (units[is_number] - 0.5)).clip(0.0, 1.0)
-    return space.point_at(units.tolist(), context.fixed)
 
 
 @dataclass(frozen=True, kw_only=True)

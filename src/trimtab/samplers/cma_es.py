@@ -12,7 +12,8 @@ from trimtab.history import History
 from trimtab.numerics.breeding import Breeder
 from trimtab.numerics.results import BAD, Results
 from trimtab.samplers.base import Context, Proposal
-from trimtab.samplers.replay import opening_units, replayed
+from trimtab.samplers.opening import opening_units
+from trimtab.samplers.replay import replayed
 from trimtab.seeds import keyed_rng
 from trimtab.space import Categorical, Distribution, Space
 from trimtab.space.arguments import check_count, check_number

@@ -6,7 +6,8 @@ from typing import ClassVar
 from trimtab.history import History
 from trimtab.numerics.breeding import Breeder, Population
 from trimtab.samplers.base import ConstraintsFunc, Context, Proposal
-from trimtab.samplers.replay import opening_units, replayed
+from trimtab.samplers.opening import opening_units
+from trimtab.samplers.replay import replayed
 from trimtab.space import Space
 from trimtab.space.arguments import check_count, check_number
 

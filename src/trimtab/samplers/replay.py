@@ -91,9 +91,3 @@ def replayed(
     if len(kept) > _SPACES_KEPT:
         del kept[next(iter(kept))]
     return replay
-
-
-def opening_units(encoding: Encoding, history: History, context: Context) -> np.ndarray:
-    """A random position, but for a study's first free trial, whose numbers are at the centre of their ranges."""
-    units = context.rng.random(len(encoding.names))
-    return np.where(encoding.is_choice, units, 0.5) if context.number <= len(history.queued) else units
