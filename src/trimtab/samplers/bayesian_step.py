@@ -15,6 +15,7 @@ from trimtab.samplers.costs import toll_for
 from trimtab.samplers.guided import Guided
 from trimtab.samplers.hunches import hunches_for
 from trimtab.samplers.prospects import Prospects, Surrogate
+from trimtab.samplers.rivals import rival_trials
 from trimtab.space import Space
 from trimtab.space.encoding import Encoding, Features
 
@@ -27,14 +28,17 @@ _libraries = ThreadpoolController()
 def propose(
     space: Space, history: History, context: Context, make: SurrogateMaker, acquisition: Acquisition, is_smooth: bool
 ) -> Proposal:
-    encoding = Encoding(space)
-    window = windows.choose(encoding, history, context)
+    encoding, old_note = Encoding(space), history.note if isinstance(history.note, dict) else {}
+    note = dict(old_note)
+    rival = rival_trials(history, context.number, len(space), note) if is_smooth else None
+    if rival == []:
+        return Proposal(encoding.point(context.rng.random(len(space)), context.fixed), note)
+    window = windows.whole_space(encoding, history, rival) if rival else windows.choose(encoding, history, context)
     pending = windows.pending_rows(encoding, history, context.number)
     features = Features(encoding, np.vstack([window.rows, pending]), window.low, window.high)
     if not len(features.groups) or not np.isfinite(history.objectives(window.numbers)).all(axis=1).any():
         return Proposal(encoding.point(context.rng.random(len(space)), context.fixed))
-    old_note = history.note if isinstance(history.note, dict) else {}
-    note, region = dict(old_note), _region(encoding, window, context)
+    region = _region(encoding, window, context)
     batch = 128 if len(history.judged) <= 100 else 64
     climbs = 3 if is_smooth and len(space) > 12 else 0
 
@@ -54,7 +58,7 @@ def propose(
 
     # Threads slow matrices this small down, and their number would change the rounding.
     with _libraries.limit(limits=1, user_api="blas"):
-        surrogate, hunches = make(features, note), hunches_for(context.number, encoding, history)
+        surrogate, hunches = make(features, {} if rival else note), hunches_for(context.number, encoding, history)
         guided = Guided(surrogate, features, hunches) if hunches else None
         locate: Any = features if guided is None else guided.coordinates
         prospects = Prospects(guided or surrogate, locate, window, pending, history, context.number)

@@ -50,7 +50,11 @@ def overview(encoding: Encoding, history: History, size: int) -> Window:
             best = evenly(history.front, size // 2)
         spread = evenly(numbers, (size - len(best)) // 3)
         numbers = list(dict.fromkeys([*best, *spread, *numbers[: -size - 1 : -1]]))[:size]
-    numbers, dimensions = numbers + telling_pauses(history, size // 3), len(encoding.names)
+    return whole_space(encoding, history, numbers + telling_pauses(history, size // 3))
+
+
+def whole_space(encoding: Encoding, history: History, numbers: list[int]) -> Window:
+    dimensions = len(encoding.names)
     return Window(False, numbers, encode(encoding, history, numbers), np.zeros(dimensions), np.ones(dimensions))
 
 
