@@ -6,6 +6,8 @@ from scipy.spatial.distance import pdist
 
 import trimtab as tt
 from trimtab.samplers import AutoSampler, BoostingSampler, ForestSampler, GPSampler, RandomSampler
+from trimtab.samplers.gp_surrogate import GaussianProcesses
+from trimtab.space.encoding import Encoding, Features
 
 
 def floats(count):
@@ -138,3 +140,16 @@ def test_it_finds_the_optimum_on_a_constraints_edge(as_flag):
     study = tt.create_study(seed=0)
     study.optimize(objective, 60)
     assert study.best_value == pytest.approx(1.6 - 0.25 * 2**0.5, abs=0.06 if as_flag else 0.01)
+
+
+def test_a_freak_result_beside_the_optimum_is_doubted():
+    rows = np.linspace(0, 1, 21)[:, None]
+    features = Features(Encoding(tt.Space(floats(1))), rows, np.zeros(1), np.ones(1))
+    true = 10 * (rows[:, 0] - 0.5) ** 2 - 1
+    seen = true + 2.0 * (np.arange(21) == 9)
+
+    def error(doubts_spikes):
+        belief = GaussianProcesses(features, {}, 21, doubts_spikes).fit("", features(rows), seen, np.full(21, 0.1))
+        return np.abs(belief.fitted - true).max()
+
+    assert error(True) < min(0.1, error(False) / 3)

@@ -176,4 +176,8 @@ class Posterior:
 
     def misses(self) -> np.ndarray:
         """By how much each observation exceeds what all the others predict for it."""
-        return self._alpha / np.einsum("ij,ij->j", self._root, self._root)
+        return self._alpha * self.miss_variances()
+
+    def miss_variances(self) -> np.ndarray:
+        """What the model expects the square of each miss to be."""
+        return 1.0 / np.einsum("ij,ij->j", self._root, self._root)

@@ -79,7 +79,8 @@ class GPSampler(_BayesianSampler):
     def _surrogate(self, features: Features, note: dict[str, Any], history: History, context: Context) -> "Surrogate":
         from trimtab.samplers.gp_surrogate import GaussianProcesses
 
-        return GaussianProcesses(features, note, len(history.judged))
+        doubts_spikes = len(history.directions) == 1 and not history.constraints  # a missed limit is never doubted
+        return GaussianProcesses(features, note, len(history.judged), doubts_spikes)
 
 
 @dataclass(frozen=True, kw_only=True)
