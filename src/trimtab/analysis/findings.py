@@ -71,8 +71,8 @@ class Examination:
 
     def findings(self, risk: float, only_cuts: bool = False) -> list[Finding]:
         """All that they leave out together holds the best point with odds of at most `risk`."""
-        from trimtab.analysis.model import one_thread
         from trimtab.analysis.survey import Survey
+        from trimtab.numerics.threads import one_thread
 
         names, rng = list(self._space), keyed_rng(len(self._history.judged), "advice")
         settled = {name: finding for name in names if (finding := self._without_a_model(name))}

@@ -68,7 +68,7 @@ def _searched_space(history: History) -> Space:
 
 
 def _shares(seen: Observations, rng: np.random.Generator) -> np.ndarray:
-    from trimtab.analysis.model import one_thread
+    from trimtab.numerics.threads import one_thread
 
     with one_thread():
         near = seen.near()

@@ -1,10 +1,6 @@
 """The surrogate that analysis questions in place of the objective."""
 
-from contextlib import AbstractContextManager
-from typing import Any
-
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from trimtab.analysis.observations import Observations
 from trimtab.numerics import gp
@@ -12,12 +8,6 @@ from trimtab.space.encoding import Features
 
 _MOST_FOR_LENGTH_SCALES = 200
 _ROWS_AT_ONCE = 512
-_libraries = ThreadpoolController()
-
-
-def one_thread() -> AbstractContextManager[Any]:
-    """Threads slow matrices this small down, and their number would change the rounding."""
-    return _libraries.limit(limits=1, user_api="blas")
 
 
 class _OpenMinded(gp.Geometry):

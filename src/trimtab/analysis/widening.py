@@ -109,8 +109,8 @@ def _growths(
         edges = sorted((name, side) for name, side in sides if name in best)
     if not edges and not is_stuck:
         return {}
-    from trimtab.analysis.model import one_thread
     from trimtab.analysis.survey import Survey
+    from trimtab.numerics.threads import one_thread
 
     seen = outcomes(history, space, objective).near().thinned(_MOST_TRIALS, share_of_good=0.4)
     if seen.is_flat:

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from trimtab.history import History
 from trimtab.numerics.maximiser import Region, ranked_candidates
+from trimtab.numerics.threads import one_thread
 from trimtab.samplers import window as windows
 from trimtab.samplers.acquiring import Acquisition
 from trimtab.samplers.base import Context, Proposal
@@ -22,7 +22,6 @@ from trimtab.space.encoding import Encoding, Features
 SurrogateMaker = Callable[[Features, dict[str, Any]], Surrogate]
 _ANCHORS = 5
 _MOST_CANDIDATES_TRIED = 300
-_libraries = ThreadpoolController()
 
 
 def propose(
@@ -56,8 +55,7 @@ def propose(
 
         return ranked_candidates(worth, region, anchors, context.rng, batch, climbs)
 
-    # Threads slow matrices this small down, and their number would change the rounding.
-    with _libraries.limit(limits=1, user_api="blas"):
+    with one_thread():
         surrogate, hunches = make(features, {} if rival else note), hunches_for(context.number, encoding, history)
         guided = Guided(surrogate, features, hunches) if hunches else None
         locate: Any = features if guided is None else guided.coordinates

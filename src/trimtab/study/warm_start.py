@@ -8,6 +8,7 @@ import numpy as np
 
 from trimtab.history import Ending, History
 from trimtab.logging import warn
+from trimtab.samplers.window import evenly
 
 MAX_STUDIES = 100
 _BEST_KEPT, _TRIALS_KEPT = 50, 200
@@ -33,5 +34,4 @@ def _selection(history: History) -> list[int]:
     leading = history.front if len(history.directions) > 1 else [number for _, number in history.leaders]
     best = dict.fromkeys(leading[:_BEST_KEPT])
     rest = [n for n in history.judged if n not in best and history.endings[n] is not Ending.PRUNED]
-    count = min(len(rest), _TRIALS_KEPT - len(best))
-    return [*best, *(rest[i * len(rest) // count] for i in range(count))]
+    return [*best, *evenly(rest, _TRIALS_KEPT - len(best))]
