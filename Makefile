@@ -9,11 +9,11 @@ docs: .venv-test/.ready
 	.venv-test/bin/python docs/make_api.py
 
 test: .venv-test/.ready
-	.venv-test/bin/python -m pytest
+	.venv-test/bin/python -m pytest -n 2
 
 # The parts that lean most on other libraries, with the oldest versions that we declare. Needs Python 3.11 or 3.12.
 test-oldest: .venv-oldest/.ready
-	.venv-oldest/bin/python -m pytest tests/sklearn_search tests/numerics tests/samplers tests/analysis
+	.venv-oldest/bin/python -m pytest -n 2 tests/sklearn_search tests/numerics tests/samplers tests/analysis
 
 lint: .venv-lint/.ready
 	.venv-lint/bin/ruff check
@@ -23,7 +23,7 @@ lint: .venv-lint/.ready
 
 INSTALL_demo = -e .
 INSTALL_test = -e '.[all]' --group test
-INSTALL_oldest = -e . $$($(PYTHON) .ci/oldest.py) lightgbm pytest xgboost-cpu
+INSTALL_oldest = -e . $$($(PYTHON) .ci/oldest.py) lightgbm pytest pytest-xdist xgboost-cpu
 INSTALL_lint = -e '.[all]' --group lint
 
 # The marker is written last, so an install that was cut short starts again.
