@@ -1,6 +1,7 @@
 import importlib.util
 import os
 import re
+import signal
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,11 @@ from postgres_server import PostgresServer, find_programs
 from support import random_study
 
 import trimtab as tt
+
+
+def pytest_configure():
+    # A shell starts a background job with Ctrl-C ignored, which the programs under test would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def require(present, what):

@@ -1,4 +1,5 @@
 import importlib.util
+import re
 import shutil
 import threading
 
@@ -9,6 +10,7 @@ from support import bowl, random_study
 
 from trimtab.dashboard import make_server, watching
 
+SERVER_IS_GONE = re.compile("ERR_CONNECTION|ERR_SOCKET_NOT_CONNECTED")  # a page polls on while its test ends
 OFFLINE = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 SOFTWARE_WEBGL = "--enable-unsafe-swiftshader"
 
@@ -30,7 +32,8 @@ def page(browser):
     page.set_default_timeout(90_000)
     page.on("pageerror", lambda error: errors.append(error))
     page.on(
-        "console", lambda m: m.type in ("error", "trace") and "ERR_CONNECTION" not in m.text and errors.append(m.text)
+        "console",
+        lambda m: m.type in ("error", "trace") and not SERVER_IS_GONE.search(m.text) and errors.append(m.text),
     )
     page.on("request", lambda request: requests.append(request.url))
     yield page
