@@ -158,6 +158,6 @@ def test_a_widened_range_keeps_its_values_and_its_limits(seed):
 def test_the_example_leaves_its_first_space(capsys):
     require(importlib.util.find_spec("xgboost") and importlib.util.find_spec("pandas"), "XGBoost or pandas")
     example = runpy.run_path(str(ROOT / "examples" / "refine_space.py"))
-    study = example["main"](["--trials", "50", "--rows", "400"])
+    study = example["main"](["--trials", "160", "--rows", "400"])
     assert tt.Space(example["SPACE"]).misfits(study._journal.read().point(study.best_trial.number))
     assert "The next space: {" in capsys.readouterr().out
