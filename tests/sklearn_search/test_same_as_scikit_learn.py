@@ -37,6 +37,10 @@ def no_calls():
 def compare(model, grid, x=X, y=Y, fit=None, kind="GridSearchCV", **keywords):
     keywords = {"cv": 3, **keywords}
     mine, theirs = (getattr(m, kind)(model, grid, **keywords).fit(x, y, **(fit or {})) for m in (ours, reference))
+    if hasattr(theirs, "all_cv_results_"):  # from scikit-learn 1.10, its cv_results_ has only the last rung
+        theirs.best_index_ += len(theirs.all_cv_results_["iter"]) - len(theirs.cv_results_["iter"])
+        theirs.cv_results_ = theirs.all_cv_results_ | {"rank_test_score": None}
+        assert mine.all_cv_results_ is mine.cv_results_
     assert_same_results(mine, theirs, ranks="Halving" not in kind)
     return mine, theirs
 
@@ -245,3 +249,20 @@ def test_a_candidate_that_fails_on_a_small_rung_gets_a_larger_one(sizes):
     assert search.best_score_ > 0.8
     assert search.cv_results_["rank_test_score"][search.best_index_] == 1
     assert search.study_.best_value == search.best_score_
+
+
+class ScoredByItsValidationRows(ensemble.ExtraTreesClassifier):
+    def fit(self, x, y, X_val=None):
+        self.level_ = float(np.mean(X_val))
+        return super().fit(x, y)
+
+    def score(self, x, y):
+        return self.level_
+
+
+def test_validation_rows_reach_the_model_as_the_pipeline_passes_them():
+    from sklearn.pipeline import Pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    model = Pipeline([("scale", StandardScaler()), ("trees", ScoredByItsValidationRows(2))])
+    compare(model, {"trees__max_depth": [1, 2]}, X + 50, fit={"trees__X_val": X[:7] + 50})

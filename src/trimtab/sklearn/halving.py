@@ -79,6 +79,11 @@ class Halving(ListedSearch):
     @abstractmethod
     def _candidates(self, random_state: Any) -> list[Params]: ...
 
+    @property
+    def all_cv_results_(self) -> dict[str, Any]:
+        """The results of every rung, by their name in scikit-learn 1.10. Here ``cv_results_`` holds them too."""
+        return self.cv_results_
+
     def _search(self, work: Work) -> None:
         self._set_bounds(work)
         schedule = self.resource, self.factor, self.min_resources, self.max_resources, self.aggressive_elimination

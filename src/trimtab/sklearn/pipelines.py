@@ -40,12 +40,17 @@ class Stage(NamedTuple):
 
 def steps_of(estimator: Any, fit_params: Params | None = None, path: str = "") -> list[Step]:
     """The transformers and then the model. A subclass of `Pipeline` may fit in its own way, so it stays whole."""
-    if type(estimator) is not Pipeline or getattr(estimator, "transform_input", None) or not estimator.steps:
+    if type(estimator) is not Pipeline or _may_transform_metadata(estimator) or not estimator.steps:
         return [Step(path, estimator, {"fit": fit_params or {}})]
     metadata, prefix = _metadata_by_step(estimator, fit_params), f"{path}__" if path else ""
     *transformers, (last, model) = estimator.steps
     head = [Step(prefix + name, step, metadata.get(name, {})) for name, step in transformers]
     return head + steps_of(model, metadata.get(last, {}).get("fit"), prefix + last)
+
+
+def _may_transform_metadata(pipeline: Pipeline) -> bool:
+    """From scikit-learn 1.10 every pipeline names ``X_val``, which matters only to a search that is given one."""
+    return (getattr(pipeline, "transform_input", None) or ("X_val",)) != ("X_val",)
 
 
 def _metadata_by_step(pipeline: Pipeline, fit_params: Params | None) -> dict[str, dict[str, Params]]:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Container, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from trimtab.sklearn.pipelines import steps_of
+from trimtab.sklearn.pipelines import Step, steps_of
 from trimtab.sklearn.problem import Params, Problem
 from trimtab.sklearn.trees import COUNT_NAMES, family_of, is_count
 from trimtab.space.labels import is_literal, label_of
@@ -37,7 +37,8 @@ class Planner:
 
     def __init__(self, problem: Problem, fleeting: Container[str] | None = None) -> None:
         self._problem, self._fleeting = problem, fleeting
-        *self._transformers, self._last = steps_of(problem.estimator)
+        is_whole = any(name.endswith("X_val") for name in problem.fit_params)  # the pipeline may transform those rows
+        *self._transformers, self._last = [Step("", problem.estimator, {})] if is_whole else steps_of(problem.estimator)
 
     def units(self, candidates: Sequence[Params]) -> list[Unit]:
         """In an order that keeps the users of each prefix together."""
